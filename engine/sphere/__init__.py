@@ -1,0 +1,1 @@
+"""Orientation types, projections and the resampler."""

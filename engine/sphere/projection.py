@@ -1,0 +1,110 @@
+"""How a grid of pixels lies on the sphere. Pixel centres are at whole coordinates."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A part of the equirectangular frame, in fractions of it. It may cross the ±180° edge."""
+
+    left: float = 0.0
+    top: float = 0.0
+    width: float = 1.0
+    height: float = 1.0
+
+
+WHOLE = Crop()
+
+
+class _Grid:
+    """A projection whose directions are `(scale[y] · a[x], scale[y] · b[x], z[y])`.
+
+    The resampler relies on that form: it needs no trigonometry for each output pixel.
+    """
+
+    width: int
+    height: int
+
+    def column_terms(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+    def directions(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        """Unit vectors (..., 3) through pixel positions."""
+        a, b = self.column_terms(np.asarray(x, np.float64))
+        scale, z = self.row_terms(np.asarray(y, np.float64))
+        vectors = np.stack(np.broadcast_arrays(scale * a, scale * b, z), axis=-1)
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+    def all_directions(self) -> np.ndarray:
+        """The unit vector of every pixel, (height, width, 3)."""
+        return self.directions(np.arange(self.width), np.arange(self.height)[:, None])
+
+
+@dataclass(frozen=True)
+class Equirect(_Grid):
+    """Longitude across, latitude down."""
+
+    width: int
+    height: int
+    crop: Crop = WHOLE
+
+    def column_terms(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lon = (self.crop.left + (x + 0.5) / self.width * self.crop.width - 0.5) * math.tau
+        return np.sin(lon), np.cos(lon)
+
+    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lat = (0.5 - self.crop.top - (y + 0.5) / self.height * self.crop.height) * math.pi
+        return np.cos(lat), np.sin(lat)
+
+    def pixels(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Positions (x, y) of directions (..., 3) of any length, in their own precision."""
+        east, north, up = directions[..., 0], directions[..., 1], directions[..., 2]
+        crop = self.crop
+        turns = np.arctan2(east, north) * (1 / math.tau)
+        if middle := crop.left + crop.width / 2 - 0.5:
+            turns -= middle
+            turns -= np.rint(turns)
+        # atan2 rather than acos, which loses half its digits at the poles.
+        down = np.arctan2(np.sqrt(east * east + north * north), up)
+        rows = self.height / crop.height
+        x = turns * (self.width / crop.width) + (self.width - 1) / 2
+        return x, down * (rows / math.pi) - (crop.top * rows + 0.5)
+
+
+@dataclass(frozen=True)
+class Perspective(_Grid):
+    """A pinhole view along +y, with square pixels."""
+
+    width: int
+    height: int
+    hfov_deg: float
+
+    @property
+    def focal_px(self) -> float:
+        return self.width / 2 / math.tan(math.radians(self.hfov_deg) / 2)
+
+    def column_terms(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (x - (self.width - 1) / 2) / self.focal_px, np.ones_like(x)
+
+    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones_like(y), ((self.height - 1) / 2 - y) / self.focal_px
+
+    def pixels(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Positions (x, y) of directions (..., 3); NaN for those behind the camera."""
+        depth = np.where(directions[..., 1] > 1e-9, directions[..., 1], np.nan) / self.focal_px
+        return (
+            (self.width - 1) / 2 + directions[..., 0] / depth,
+            (self.height - 1) / 2 - directions[..., 2] / depth,
+        )
+
+
+Projection = Equirect | Perspective

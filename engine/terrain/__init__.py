@@ -1,0 +1,1 @@
+"""Orientation of a photo from an elevation model."""

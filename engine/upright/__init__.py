@@ -1,0 +1,1 @@
+"""The levelling network, its refinement on lines, and the estimator."""

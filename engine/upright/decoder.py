@@ -1,0 +1,63 @@
+"""From the coarse CMMatrix up to 256×512, and from it to two angles."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from upright360.engine.upright import cmmatrix
+from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
+
+
+class _Block(nn.Module):
+    """Grouped convolution and PixelShuffle ×2, as a correction to bilinear enlargement."""
+
+    def __init__(self, config: NetworkConfig, coordinates: int, kernel: int) -> None:
+        super().__init__()
+        groups = coordinates if config.grouped else 1
+        hidden = coordinates * config.decoder_width
+        self.reach = kernel // 2
+        self.spread = nn.Conv2d(coordinates, hidden, kernel, groups=groups)
+        self.gather = nn.Conv2d(hidden, coordinates * 4, 1, groups=groups)
+        for parameter in self.gather.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, matrix: Tensor) -> Tensor:
+        hidden = functional.gelu(self.spread(cmmatrix.expand_border(matrix, self.reach)))
+        detail = functional.pixel_shuffle(self.gather(hidden), 2)
+        smooth = functional.interpolate(
+            cmmatrix.expand_border(matrix, 1), scale_factor=2, mode="bilinear"
+        )
+        larger = smooth[..., 2:-2, 2:-2] + detail
+        return functional.normalize(larger, dim=1) if larger.shape[1] == 3 else larger
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        coordinates = 3 if config.matrix == "3d" else 2
+        self.blocks = nn.ModuleList(_Block(config, coordinates, k) for k in (3, 5, 7, 9))
+
+    def forward(self, coarse: Tensor) -> list[Tensor]:
+        """The matrix at heights 16, 32, 64, 128 and 256."""
+        levels = [coarse]
+        for block in self.blocks:
+            levels.append(block(levels[-1]))
+        return levels
+
+
+class AngleHead(nn.Module):
+    """Pitch and roll, each from 0 to 1 for -90° to 90°, from the flattened coarse matrix."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(3 * 2 * COARSE_HEIGHT**2, 64),
+            nn.GELU(),
+            nn.Linear(64, 64),
+            nn.GELU(),
+            nn.Linear(64, 2),
+        )
+
+    def forward(self, coarse: Tensor) -> Tensor:
+        values = cmmatrix.to_3d(coarse).flatten(1) / COARSE_HEIGHT
+        return torch.clamp(0.5 + self.layers(values), 0, 1)

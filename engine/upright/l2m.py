@@ -1,0 +1,102 @@
+"""Latent to matrix: the two ways from encoder features to the coarse CMMatrix."""
+
+from dataclasses import dataclass
+
+import torch
+from timm.layers import LayerNorm2d
+from torch import Tensor, nn
+from torch.nn import functional
+
+from upright360.engine.upright import cmmatrix
+from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
+
+_HIDDEN = 128
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Each cell's opinion of where up is, in its own east, north and ray frame."""
+
+    frames: Tensor
+    """(3 axes, 3 coordinates, rows, columns)."""
+    local_up: Tensor
+    """(batch, 3 axes, rows, columns)."""
+    log_precision: Tensor
+    """Minus the log of each vote's expected error."""
+    features: Tensor
+
+    @property
+    def weights(self) -> Tensor:
+        cos_lat = self.frames[1, 2]
+        return (2 * self.log_precision).exp() * cos_lat
+
+    @property
+    def information(self) -> Tensor:
+        """(batch, 3, 3): how firmly the votes hold each direction."""
+        return torch.einsum("bahw,aihw,ajhw->bij", self.weights, self.frames, self.frames)
+
+    @property
+    def up(self) -> Tensor:
+        """The weighted least-squares answer, as unit vectors (batch, 3)."""
+        pull = torch.einsum("bahw,aihw->bi", self.weights * self.local_up, self.frames)
+        return functional.normalize(torch.linalg.solve(self.information, pull), dim=1)
+
+
+@dataclass(frozen=True)
+class Coarse:
+    matrix: Tensor
+    votes: Votes | None = None
+
+
+def _cell_frames(rows: int, device: torch.device) -> Tensor:
+    ray = cmmatrix.lattice(rows, device)
+    east = functional.normalize(torch.stack([ray[1], -ray[0], torch.zeros_like(ray[0])]), dim=0)
+    return torch.stack([east, torch.linalg.cross(east, ray, dim=0), ray])
+
+
+class VotingL2M(nn.Module):
+    """Keeps position, which is the whole signal: every cell votes, with a weight an axis."""
+
+    def __init__(self, config: NetworkConfig, channels: list[int]) -> None:
+        super().__init__()
+        self.config = config
+        self.norms = nn.ModuleList(LayerNorm2d(count) for count in channels)
+        self.mix = nn.Conv2d(sum(channels) + 1, _HIDDEN, 1)
+        self.context = nn.Conv2d(_HIDDEN, _HIDDEN, 3, padding=1)
+        self.vote = nn.Conv2d(_HIDDEN, 6, 1)
+        for parameter in self.vote.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: list[Tensor]) -> Coarse:
+        fine, wide = (norm(level) for norm, level in zip(self.norms, features, strict=True))
+        cells = torch.cat([fine, functional.interpolate(wide, fine.shape[2:], mode="bilinear")], 1)
+        side = self.config.expansion_px // 16
+        top = side if self.config.expand_poles else 0
+        cells = cells[:, :, top : cells.shape[2] - top]
+        frames = _cell_frames(cells.shape[2], cells.device)
+        latitude = frames[2, 2, :, :1].expand(len(cells), 1, *cells.shape[2:]).to(cells.dtype)
+        hidden = functional.gelu(self.mix(torch.cat([cells, latitude], 1)))
+        hidden = hidden + functional.gelu(self.context(hidden))
+        hidden = hidden[..., side : hidden.shape[3] - side].float()
+        with torch.autocast(hidden.device.type, enabled=False):
+            offset, precision = self.vote(hidden).chunk(2, 1)
+            # Votes are offsets from "already level", so small tilts keep their digits.
+            votes = Votes(frames, frames[:, 2] + offset, 3 + 4 * torch.tanh(precision / 2), hidden)
+            matrix = cmmatrix.from_up(votes.up, COARSE_HEIGHT)
+            return Coarse(cmmatrix.to_2d(matrix) if self.config.matrix == "2d" else matrix, votes)
+
+
+class PooledL2M(nn.Module):
+    """As published: one linear layer from the pooled features to every value of the matrix."""
+
+    def __init__(self, config: NetworkConfig, channels: list[int]) -> None:
+        super().__init__()
+        self.coordinates = 3 if config.matrix == "3d" else 2
+        self.norm = nn.LayerNorm(channels[-1])
+        self.linear = nn.Linear(channels[-1], self.coordinates * 2 * COARSE_HEIGHT**2)
+
+    def forward(self, features: list[Tensor]) -> Coarse:
+        with torch.autocast(features[-1].device.type, enabled=False):
+            values = self.linear(self.norm(features[-1].float().mean((2, 3))))
+            matrix = values.view(len(values), self.coordinates, COARSE_HEIGHT, -1)
+            return Coarse(functional.normalize(matrix, dim=1) if self.coordinates == 3 else matrix)

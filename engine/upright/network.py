@@ -1,0 +1,48 @@
+"""The levelling network: border expansion, encoder, L2M, decoder and angle head."""
+
+from dataclasses import replace
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+
+from upright360.engine.upright import cmmatrix
+from upright360.engine.upright.config import NetworkConfig
+from upright360.engine.upright.decoder import AngleHead, Decoder
+from upright360.engine.upright.l2m import Coarse, PooledL2M, VotingL2M
+
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def to_batch(images: list[np.ndarray], device: torch.device) -> Tensor:
+    """8-bit RGB images as a channels-last tensor of values from 0 to 1."""
+    return torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2).float() / 255
+
+
+class UprightNetwork(nn.Module):
+    def __init__(self, config: NetworkConfig, pretrained: bool = False) -> None:
+        super().__init__()
+        self.config = config
+        encoder = timm.create_model(
+            config.encoder, pretrained=pretrained, features_only=True, out_indices=(-2, -1)
+        )
+        channels = encoder.feature_info.channels()  # type: ignore[union-attr, operator]
+        self.encoder = encoder
+        self.l2m = (VotingL2M if config.l2m == "voting" else PooledL2M)(config, channels)
+        self.decoder = Decoder(config)
+        self.baseline_decoder = Decoder(replace(config, matrix="2d"))
+        self.angle_head = AngleHead()
+
+    def coarse(self, images: Tensor) -> Coarse:
+        """The 16×32 CMMatrix. This is the only part that runs in mixed precision."""
+        mean, std = (images.new_tensor(v).view(3, 1, 1) for v in (_IMAGENET_MEAN, _IMAGENET_STD))
+        config = self.config
+        expanded = cmmatrix.expand_border(images, config.expansion_px, config.expand_poles)
+        inputs = ((expanded - mean) / std).contiguous(memory_format=torch.channels_last)
+        return self.l2m(self.encoder(inputs))
+
+    def forward(self, images: Tensor) -> tuple[list[Tensor], Tensor]:
+        """The CMMatrix at its five levels, and the upright image that the finest draws."""
+        levels = self.decoder(self.coarse(images).matrix)
+        return levels, cmmatrix.apply(levels[-1], images)

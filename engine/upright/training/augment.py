@@ -1,0 +1,102 @@
+"""One training sample: a level panorama at a random tilt, disguised."""
+
+from functools import cache
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.tilt import Tilt, heading_matrix
+from upright360.engine.upright.view import normalise_exposure, turned_view
+
+Tilts = Literal["uniform", "any", "mostly_small"]
+
+
+def random_tilt(rng: np.random.Generator, tilts: Tilts) -> Tilt:
+    """`uniform` is the paper's ±90°; `any` adds upside-down and small tilts to it."""
+    if tilts != "uniform":
+        large_share = 0.55 if tilts == "any" else 0.08
+        if rng.random() > large_share:
+            spread = rng.choice([4, 12] if tilts == "any" else [2, 4, 4, 10])
+            return Tilt.from_angles(*rng.normal(0, spread, 2))
+        if rng.random() < 0.6:
+            return Tilt.from_vector(rng.normal(size=3))
+    return Tilt.from_angles(*rng.uniform(-90, 90, 2))
+
+
+def tilted_sample(
+    rng: np.random.Generator, image: np.ndarray, lean: Tilt, tilt: Tilt, height: int, disguise: bool
+) -> np.ndarray:
+    """`image`, whose own small tilt is `lean`, as a camera at `tilt` would have seen it."""
+    mirror = np.diag([rng.choice([-1, 1]), 1, 1])
+    matrix = lean.matrix.T @ mirror @ heading_matrix(rng.uniform(0, 360)) @ tilt.matrix
+    view = turned_view(image, matrix, height)
+    if not disguise:
+        return normalise_exposure(view)
+    view = _recolour(rng, _degrade(rng, view))
+    _paint_caps(rng, view, tilt)
+    return view
+
+
+def _degrade(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
+    """Blur, haze, darkness, noise and JPEG blocks.
+
+    The source's own compression blocks line up with true up, so they must not be worth reading.
+    """
+    if rng.random() < 0.15:
+        view = cv2.GaussianBlur(view, (0, 0), rng.uniform(0.4, 0.9))
+    if rng.random() < 0.08:
+        contrast = rng.uniform(0.1, 0.7)
+        view = cv2.convertScaleAbs(view, alpha=contrast, beta=(1 - contrast) * rng.uniform(120, 230))
+    if rng.random() < 0.15:
+        view = cv2.convertScaleAbs(view, alpha=rng.uniform(0.15, 0.6))
+    if rng.random() < 0.6:
+        reach = int(rng.integers(1, 5))
+        noise = rng.integers(-reach, reach + 1, view.shape, dtype=np.int8)
+        view = cv2.add(view, noise, dtype=cv2.CV_8U)
+    if rng.random() < 0.15:
+        encoded = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 95))])
+        view = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR))
+    return view
+
+
+def _recolour(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
+    saturation = 0.0 if rng.random() < 0.07 else rng.uniform(0.5, 1.4)
+    colour = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.04, (3, 3))
+    curve = (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2)) * rng.uniform(215, 280)
+    view = normalise_exposure(cv2.transform(view, colour))
+    return cv2.LUT(view, curve.clip(0, 255).astype(np.uint8))
+
+
+@cache
+def _directions(height: int) -> np.ndarray:
+    return Equirect(2 * height, height).all_directions().astype(np.float32)
+
+
+def _paint_caps(rng: np.random.Generator, view: np.ndarray, tilt: Tilt) -> None:
+    """Logos, missing sky and missing ground, none of them centred on true up.
+
+    A tripod marks the camera's nadir in a real tilted shot but true down in a synthetic one.
+    """
+
+    def near(axis: np.ndarray, spread_deg: float) -> np.ndarray:
+        return Tilt.from_vector(axis + rng.normal(0, np.radians(spread_deg), 3)).vector
+
+    def paint(axis: np.ndarray, radius_deg: float, logo: bool) -> None:
+        closeness = _directions(len(view)) @ axis.astype(np.float32)
+        for ring in (1.0, 0.75, 0.4)[: rng.integers(1, 4) if logo else 1]:
+            inside = closeness > np.cos(np.radians(radius_deg * ring))
+            view[inside] = rng.integers(0, 256, 3) if logo else 0
+
+    if rng.random() < 0.7:
+        paint(near(-tilt.vector, 6), rng.uniform(15, 35), rng.random() < 0.7)
+    if rng.random() < 0.25:
+        paint(near(np.array([0, 0, -1.0]), 8), rng.uniform(8, 28), True)
+    if rng.random() < 0.2:
+        axis = near(tilt.vector, 6)
+        paint(axis, rng.uniform(10, 65), False)
+        if rng.random() < 0.7:
+            paint(-axis, rng.uniform(10, 65), False)
+    for _ in range(rng.poisson(0.5)):
+        paint(near(np.zeros(3), 1), rng.uniform(15, 60), rng.random() < 0.5)

@@ -1,0 +1,83 @@
+"""A folder of level panoramas, as a source of training batches."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from zlib import crc32
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from upright360.engine.errors import UprightError
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright.network import to_batch
+from upright360.engine.upright.training.augment import Tilts, random_tilt, tilted_sample
+from upright360.engine.upright.view import WORKING_WIDTH, reduce_to
+
+_LARGEST_SOURCE = 30
+
+
+@lru_cache(maxsize=1500)  # 2.4 GB at most
+def load(path: Path) -> np.ndarray:
+    return reduce_to(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), WORKING_WIDTH)
+
+
+@dataclass(frozen=True)
+class Panoramas:
+    paths: list[Path]
+    leans: dict[Path, Tilt] = field(default_factory=dict)
+    """The measured tilt of pictures that are not quite level."""
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> Panoramas:
+        return cls(sorted(folder.iterdir()))
+
+    def split(self) -> tuple[Panoramas, Panoramas]:
+        """Those to train on, and about an eighth held out, by source, for calibration.
+
+        A `manifest.jsonl` beside the folder may give each `file` its source as `repo`. A source
+        with many pictures is a collection of unrelated scenes, and is split by picture.
+        """
+        manifest = self.paths[0].parent.parent / "manifest.jsonl"
+        sources = {}
+        if manifest.exists():
+            try:
+                rows = map(json.loads, manifest.read_text("utf-8-sig").strip().splitlines())
+                sources = {manifest.parent / row["file"]: row.get("repo") for row in rows}
+            except (ValueError, KeyError) as error:
+                raise UprightError(f"{manifest} is not one JSON object a line.") from error
+        sizes = Counter(sources.get(path) for path in self.paths)
+
+        def held_out(path: Path) -> bool:
+            source = sources.get(path)
+            key = source if source and sizes[source] <= _LARGEST_SOURCE else path.name
+            return crc32(key.encode()) % 8 == 0
+
+        return (
+            Panoramas([path for path in self.paths if not held_out(path)], self.leans),
+            Panoramas([path for path in self.paths if held_out(path)], self.leans),
+        )
+
+    def batch(
+        self,
+        rng: np.random.Generator,
+        size: int,
+        height: int,
+        tilts: Tilts,
+        device: torch.device,
+        disguise: bool = True,
+    ) -> tuple[Tensor, Tensor]:
+        """Tilted images, and the true up of each."""
+        images, ups = [], []
+        for index in rng.integers(len(self.paths), size=size):
+            path, tilt = self.paths[index], random_tilt(rng, tilts)
+            lean = self.leans.get(path, LEVEL)
+            images.append(tilted_sample(rng, load(path), lean, tilt, height, disguise))
+            ups.append(tilt.up)
+        return to_batch(images, device), torch.tensor(ups, dtype=torch.float32, device=device)

@@ -1,0 +1,43 @@
+"""What the network sees of a panorama. Training and estimation share these steps."""
+
+import math
+
+import cv2
+import numpy as np
+
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.resample import resample
+
+WORKING_WIDTH = 1024
+_MID_GREY = 0.45
+
+
+def reduce_to(image: np.ndarray, width: int) -> np.ndarray:
+    """A whole sphere at `width` × `width / 2`."""
+    if image.shape[:2] == (width // 2, width):
+        return image
+    flag = cv2.INTER_AREA if image.shape[1] > width else cv2.INTER_CUBIC
+    return cv2.resize(image, (width, width // 2), interpolation=flag)
+
+
+def normalise_exposure(image: np.ndarray) -> np.ndarray:
+    """Stretch the highlights to white and bring the median towards mid-grey.
+
+    Pure black is padding, so it does not count and stays black.
+    """
+    values = image[::4, ::4].max(axis=2)
+    values = values[values > 0]
+    if not values.size:
+        return image
+    median, bright = np.percentile(values, [50, 99]) / 255
+    gain = min(1 / bright, 8.0)
+    gamma = np.clip(math.log(_MID_GREY) / math.log(min(median * gain, 0.99)), 0.4, 1.2)
+    curve = np.minimum(np.arange(256) / 255 * gain, 1) ** gamma
+    return cv2.LUT(image, np.rint(curve * 255).astype(np.uint8))
+
+
+def turned_view(image: np.ndarray, matrix: np.ndarray, height: int) -> np.ndarray:
+    """The sphere turned by `matrix`, drawn at twice the size and averaged down: no aliasing."""
+    large = Equirect(4 * height, 2 * height)
+    turned = resample(reduce_to(image, large.width), matrix, large, interpolation="linear")
+    return reduce_to(turned, 2 * height)

@@ -1,0 +1,8 @@
+"""Files that ship with the package."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+LEVELLING_WEIGHTS = FOLDER / "levelling.safetensors"
+SAMPLE = FOLDER / "sample.jpg"
+ICON = FOLDER / "icon.svg"
