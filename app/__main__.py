@@ -1,0 +1,7 @@
+"""`python -m upright360.app`, and the desktop bundle's entry point."""
+
+import sys
+
+from upright360.app.cli import main
+
+sys.exit(main())

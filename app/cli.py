@@ -1,0 +1,55 @@
+"""The `upright360` entry point: picks a command, and turns errors into one line."""
+
+import os
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from importlib import import_module
+
+from upright360.engine import __version__
+from upright360.engine.errors import UprightError
+
+COMMANDS = {
+    "estimate": "Print the tilt of panoramas.",
+    "level": "Export level copies of panoramas.",
+    "orient": "Find which way mountain photos face, from an elevation model.",
+    "train": "Train the levelling network on a folder of level panoramas.",
+    "evaluate": "Measure the levelling network on a folder of level panoramas.",
+    "train-terrain": "Train the models behind orient.",
+    "evaluate-terrain": "Measure the models behind orient.",
+}
+
+
+def _window_parser() -> ArgumentParser:
+    listing = "\n".join(f"  {name:18}{summary}" for name, summary in COMMANDS.items())
+    parser = ArgumentParser(
+        "upright360",
+        description="Level 360° photos. Without a command, opens the window.",
+        epilog=f"commands (upright360 COMMAND --help tells more):\n{listing}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    if words and words[0] in COMMANDS:
+        name, words = words[0], words[1:]
+        parser = ArgumentParser(f"upright360 {name}", description=COMMANDS[name])
+    else:
+        name, parser = "window", _window_parser()
+    command = import_module(f"upright360.app.commands.{name.replace('-', '_')}")
+    command.add_arguments(parser)
+    arguments = parser.parse_args(words)
+    try:
+        return command.run(arguments)
+    except UprightError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not a whole number above zero")
+    return int(text)
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", default="auto", help="auto (the default), cpu, cuda, cuda:N or mps"
+    )
+
+
+def add_weights(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights", type=Path, metavar="FILE", help="your own trained weights, not the shipped ones"
+    )
+
+
+def add_kind(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--kind",
+        choices=("sphere", "strip", "stereo"),
+        help="treat the files as this kind of panorama, whatever their shape and tags say",
+    )
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=positive_int, default=1, help="for every random choice")

@@ -1,0 +1,58 @@
+"""Learning how far to trust each line, and using that to straighten the training labels."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from upright360.engine.learning import Run
+from upright360.engine.sphere.tilt import Tilt, heading_matrix
+from upright360.engine.upright.constraints import constraints_of
+from upright360.engine.upright.line_fit import LineFit, stack
+from upright360.engine.upright.segments import Segments, find_segments
+from upright360.engine.upright.training.panoramas import Panoramas, load
+from upright360.engine.upright.view import normalise_exposure
+
+LABEL_NOISE_DEG = 0.55
+"""How far a "level" picture leans, along each axis."""
+
+
+def collect_segments(data: Panoramas, seed: int) -> dict[Path, Segments]:
+    """Found in views a little off level, so that no line is helped by lying on the pixel grid."""
+    rng = np.random.default_rng(seed)
+    found = {}
+    for path in tqdm(data.paths, "finding lines", mininterval=2):
+        look = heading_matrix(rng.uniform(0, 90)) @ Tilt.from_angles(*rng.normal(0, 1, 2)).matrix
+        found[path] = find_segments(normalise_exposure(load(path)), look)
+    return found
+
+
+def train_line_fit(run: Run, fit: LineFit, segments: list[Segments], steps: int) -> None:
+    """Through the whole fit, from starts as far off as the network's answers are."""
+    optimiser = torch.optim.AdamW(fit.parameters(), 5e-3, weight_decay=0.1)
+
+    def step(number: int, rng: np.random.Generator) -> tuple[Tensor, float]:
+        spreads = rng.uniform(0.6, 2.0, 32)
+        starts = [Tilt.from_angles(*rng.normal(0, spread, 2)) for spread in spreads]
+        chosen = [segments[index] for index in rng.integers(len(segments), size=len(starts))]
+        seen = [constraints_of(s.turned(t.matrix.T)) for s, t in zip(chosen, starts, strict=True)]
+        truth = torch.tensor([start.up[:2] for start in starts]).rad2deg()
+        prior = torch.tensor(spreads**2, dtype=torch.float32)[:, None, None] * torch.eye(2)
+        belief = fit(stack(seen), prior)
+        error = (belief.mean - truth).norm(dim=1).median().item()
+        return belief.surprise(truth, 0.35).mean(), error
+
+    run.optimise("lines", fit, optimiser, steps, step)
+
+
+@torch.no_grad()
+def measure_leans(fit: LineFit, segments: dict[Path, Segments]) -> dict[Path, Tilt]:
+    """Each picture's own small tilt: its label, moved as far as its lines justify."""
+    prior = LABEL_NOISE_DEG**2 * torch.eye(2)[None]
+    leans = {}
+    for path, found in segments.items():
+        x, y = fit(stack([constraints_of(found)]), prior).mean[0].deg2rad().tolist()
+        leans[path] = Tilt.from_vector((x, y, 1))
+    return leans

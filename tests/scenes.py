@@ -1,0 +1,52 @@
+"""Scenes with exact geometry, drawn straight from their formulas at any tilt."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.resample import resample
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.resources import SAMPLE
+
+SAMPLE_TILT = Tilt.from_angles(12, -17)
+
+
+def world_directions(width, tilt=LEVEL):
+    """Where each pixel of a tilted camera's panorama looks."""
+    return Equirect(width, width // 2).all_directions() @ tilt.matrix.T
+
+
+def smooth(width, tilt=LEVEL):
+    """Float RGB from 0 to 1, smooth everywhere and with no symmetry."""
+    waves = np.array([[9.0, 2, -4], [-3, 11, 5], [4, -6, 12]])
+    return (0.5 + 0.45 * np.sin(world_directions(width, tilt) @ waves.T + [0, 1, 2])).astype("f4")
+
+
+def room(width, tilt=LEVEL, seed=0):
+    """8-bit RGB: a box with doors and pictures on its walls, a tiled floor and a white ceiling."""
+    rng = np.random.default_rng(seed)
+    rays = world_directions(2 * width, tilt).astype("f4")
+    low, high = -rng.uniform(2, 4, 3), rng.uniform(2, 4, 3)
+    low[2], high[2] = -1.5, 1.2
+    reach = np.where(rays > 0, high, -low).astype("f4") / np.maximum(np.abs(rays), 1e-9)
+    axis = reach.argmin(-1)
+    x, y, z = np.moveaxis(rays * reach.min(-1, keepdims=True), -1, 0)
+    along = np.where(axis == 0, y + 9 * np.sign(x), x + 30 + 9 * np.sign(y)) / 1.7
+    bay, across = np.floor(along).astype(int), along % 1
+    image = np.where((axis == 0)[..., None], (205, 195, 175), (180, 172, 158)).astype("u1")
+    door = (bay % 2 == 0) & (abs(across - 0.5) < 0.27) & (z < 0.55)
+    painting = (bay % 2 == 1) & (abs(across - 0.5) < 0.3) & (abs(z - 0.15) < 0.35)
+    image[painting] = rng.integers(30, 200, (64, 3))[bay[painting] % 64]
+    image[door] = (105, 70, 40)
+    floor = (axis == 2) & (z < 0)
+    tiles = (np.floor(x[floor] / 0.6) + np.floor(y[floor] / 0.6)) % 2 == 0
+    image[floor] = np.where(tiles[:, None], (120, 90, 65), (90, 65, 45))
+    image[(axis == 2) & (z > 0)] = 238
+    return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
+
+
+def photograph(tilt=LEVEL):
+    """The shipped sample, a real 1024×512 scene, at a chosen tilt."""
+    with Image.open(SAMPLE) as image:
+        return resample(np.asarray(image), SAMPLE_TILT.matrix.T @ tilt.matrix)
