@@ -69,3 +69,12 @@ def angle_between(a: Tensor, b: Tensor) -> Tensor:
     """Radians between vectors along dimension 1, with a finite gradient at zero."""
     sine = (torch.linalg.cross(a, b, dim=1).square().sum(1) + 1e-12).sqrt()
     return torch.atan2(sine, (a * b).sum(1))
+
+
+def fit_up(matrix: Tensor) -> Tensor:
+    """The up vectors (batch, 3) of the rotations that best fit matrices of either kind."""
+    level = lattice(matrix.shape[2], matrix.device)
+    area = level[:2].norm(dim=0)
+    left, _, right = torch.linalg.svd(torch.einsum("ihw,bjhw->bij", level * area, to_3d(matrix)))
+    left[:, :, 2] *= torch.linalg.det(left @ right)[:, None]  # a rotation, never a reflection
+    return (left @ right)[:, 2]

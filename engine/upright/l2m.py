@@ -23,7 +23,6 @@ class Votes:
     """(batch, 3 axes, rows, columns)."""
     log_precision: Tensor
     """Minus the log of each vote's expected error."""
-    features: Tensor
 
     @property
     def weights(self) -> Tensor:
@@ -46,6 +45,10 @@ class Votes:
 class Coarse:
     matrix: Tensor
     votes: Votes | None = None
+
+    def cpu(self) -> "Coarse":
+        votes = self.votes and Votes(*(part.cpu() for part in vars(self.votes).values()))
+        return Coarse(self.matrix.cpu(), votes)
 
 
 def _cell_frames(rows: int, device: torch.device) -> Tensor:
@@ -81,7 +84,7 @@ class VotingL2M(nn.Module):
         with torch.autocast(hidden.device.type, enabled=False):
             offset, precision = self.vote(hidden).chunk(2, 1)
             # Votes are offsets from "already level", so small tilts keep their digits.
-            votes = Votes(frames, frames[:, 2] + offset, 3 + 4 * torch.tanh(precision / 2), hidden)
+            votes = Votes(frames, frames[:, 2] + offset, 3 + 4 * torch.tanh(precision / 2))
             matrix = cmmatrix.from_up(votes.up, COARSE_HEIGHT)
             return Coarse(cmmatrix.to_2d(matrix) if self.config.matrix == "2d" else matrix, votes)
 

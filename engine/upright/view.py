@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.projection import WHOLE, Crop, Equirect
 from upright360.engine.sphere.resample import resample
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 
-WORKING_WIDTH = 1024
 _MID_GREY = 0.45
 
 
@@ -34,6 +34,16 @@ def normalise_exposure(image: np.ndarray) -> np.ndarray:
     gamma = np.clip(math.log(_MID_GREY) / math.log(min(median * gain, 0.99)), 0.4, 1.2)
     curve = np.minimum(np.arange(256) / 255 * gain, 1) ** gamma
     return cv2.LUT(image, np.rint(curve * 255).astype(np.uint8))
+
+
+def working_sphere(image: np.ndarray, crop: Crop = WHOLE) -> np.ndarray:
+    """A whole sphere of the estimator's size and exposure; black where `crop` does not reach."""
+    if crop != WHOLE:
+        whole = Equirect(ESTIMATE_WIDTH, ESTIMATE_WIDTH // 2)
+        size = max(1, round(whole.width * crop.width)), max(1, round(whole.height * crop.height))
+        reduced = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        image = resample(reduced, np.eye(3), whole, crop=crop, interpolation="linear")
+    return normalise_exposure(reduce_to(image, ESTIMATE_WIDTH))
 
 
 def turned_view(image: np.ndarray, matrix: np.ndarray, height: int) -> np.ndarray:

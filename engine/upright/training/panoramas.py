@@ -16,16 +16,17 @@ from torch import Tensor
 
 from upright360.engine.errors import UprightError
 from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 from upright360.engine.upright.network import to_batch
 from upright360.engine.upright.training.augment import Tilts, random_tilt, tilted_sample
-from upright360.engine.upright.view import WORKING_WIDTH, reduce_to
+from upright360.engine.upright.view import reduce_to
 
 _LARGEST_SOURCE = 30
 
 
 @lru_cache(maxsize=1500)  # 2.4 GB at most
 def load(path: Path) -> np.ndarray:
-    return reduce_to(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), WORKING_WIDTH)
+    return reduce_to(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), ESTIMATE_WIDTH)
 
 
 @dataclass(frozen=True)

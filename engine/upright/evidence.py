@@ -1,0 +1,24 @@
+"""All that the pixels of one panorama say about its tilt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from upright360.engine.errors import CancelCheck, stop_if
+from upright360.engine.upright.constraints import Constraints, constraints_of
+from upright360.engine.upright.passes import Opinion, Predict, settle
+from upright360.engine.upright.segments import find_segments
+
+
+@dataclass(frozen=True)
+class Evidence:
+    opinion: Opinion
+    constraints: Constraints
+    """In the opinion's level frame."""
+
+
+def gather(predict: Predict, image: np.ndarray, cancelled: CancelCheck | None = None) -> Evidence:
+    opinion = settle(predict, image, cancelled)
+    stop_if(cancelled)
+    segments = find_segments(image, opinion.frame).turned(opinion.frame.T)
+    return Evidence(opinion, constraints_of(segments))

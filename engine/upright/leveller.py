@@ -1,0 +1,83 @@
+"""The one door to the levelling network: pictures go in, frozen results come out."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from upright360.engine.device import choose_device
+from upright360.engine.errors import CancelCheck, UprightError
+from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.sphere.projection import WHOLE, Crop
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright import cmmatrix, verdict
+from upright360.engine.upright.calibration import stack_evidence
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate, Mappings
+from upright360.engine.upright.evidence import gather
+from upright360.engine.upright.model import load_model
+from upright360.engine.upright.runner import Runner
+from upright360.engine.upright.view import working_sphere
+from upright360.resources import LEVELLING_WEIGHTS
+
+
+class Leveller:
+    """Loads the weights once. Its methods block, and may be called from any thread."""
+
+    def __init__(self, device: str = "auto", weights: str | PathLike[str] | None = None) -> None:
+        chosen = choose_device(device)
+        self._model = load_model(Path(weights or LEVELLING_WEIGHTS))
+        self._runner = Runner(self._model.network, chosen)
+
+    @property
+    def device_name(self) -> str:
+        """Where the network runs now, in words for the user."""
+        return self._runner.device_name
+
+    def estimate(self, picture: Picture, cancelled: CancelCheck | None = None) -> Estimate:
+        """The tilt of a panorama, from its pixels and what its tags add."""
+        if picture.kind is Kind.FLAT:
+            raise UprightError(f"{picture.path} is not a 360° panorama, so it cannot be levelled.")
+        image = picture.display(ESTIMATE_WIDTH)
+        estimate = self.estimate_pixels(image, picture.crop, picture.tags.sensor_tilt, cancelled)
+        if picture.tags.levelled_here:  # the user has had the last word on this one
+            return replace(estimate, tilt=LEVEL, needs_review=False)
+        return estimate
+
+    @torch.inference_mode()
+    def estimate_pixels(
+        self,
+        image: np.ndarray,
+        crop: Crop = WHOLE,
+        sensor_tilt: Tilt | None = None,
+        cancelled: CancelCheck | None = None,
+    ) -> Estimate:
+        """The tilt of 8-bit RGB equirectangular pixels that cover `crop`."""
+        evidence = gather(self._runner, working_sphere(image, crop), cancelled)
+        opinion, calibration = evidence.opinion, self._model.calibration
+        belief = calibration(stack_evidence([evidence]), self._model.line_fit)
+        mean, covariance = (part[0].double().numpy() for part in belief)
+        uncertainty_deg = calibration.bound_deg(belief.covariance).item()
+        tilt = verdict.weigh(opinion.frame, mean, covariance, sensor_tilt)
+        return Estimate(
+            tilt=verdict.unless_negligible(tilt, uncertainty_deg),
+            uncertainty_deg=uncertainty_deg,
+            needs_review=uncertainty_deg > verdict.REVIEW_ABOVE_DEG,
+            network_tilt=opinion.tilt,
+            cmmatrix=opinion.cmmatrix,
+            vote_weights=opinion.vote_weights,
+            crop=crop,
+        )
+
+    @torch.inference_mode()
+    def mappings(self, estimate: Estimate) -> Mappings:
+        """Run both decoders on an estimate's coarse matrix."""
+        network, coarse = self._model.network, torch.tensor(estimate.cmmatrix)[None]
+        flat = cmmatrix.to_2d(coarse)
+        levels = network.decoder(coarse if network.config.matrix == "3d" else flat)
+        baseline = network.baseline_decoder(flat)[-1]
+        return Mappings(
+            tuple(cmmatrix.to_3d(level)[0].numpy() for level in levels),
+            cmmatrix.to_3d(baseline)[0].numpy(),
+        )

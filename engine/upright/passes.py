@@ -1,0 +1,146 @@
+"""The network's answer for one panorama: look, level, and look again until it settles."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from upright360.engine.errors import CancelCheck, stop_if
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.resample import resample
+from upright360.engine.sphere.tilt import Tilt, heading_matrix
+from upright360.engine.upright import cmmatrix
+from upright360.engine.upright.config import COARSE_HEIGHT, INPUT_HEIGHT
+from upright360.engine.upright.l2m import Coarse, Votes
+from upright360.engine.upright.view import reduce_to, turned_view
+
+Predict = Callable[[list[np.ndarray]], Coarse]
+"""Runs the network on a batch of views, and returns tensors on the CPU."""
+
+_MIRROR = np.diag([-1.0, 1.0, 1.0])
+_FIRST_LOOKS = [Tilt.from_angles(*angles).matrix for angles in ((0, 0), (0, 180), (80, 0), (0, 90))]
+_ROUGH_ROUNDS, _FINE_ROUNDS = 5, 3
+_ROUGH_SETTLED_DEG, _FINE_SETTLED_DEG = 3.0, 0.6
+_FINAL_VIEWS = 6
+_SECTORS = 8
+_CELLS = Equirect(2 * COARSE_HEIGHT, COARSE_HEIGHT)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What some views say together. Its 2×2 matrices are over the x and y of `frame`."""
+
+    tilt: Tilt
+    frame: np.ndarray
+    """Takes directions in the picture that `tilt` levels to the source."""
+    information: np.ndarray
+    """How firmly the votes hold each axis, by their own weights."""
+    sector_scatter: np.ndarray
+    """How much the sides of the scene disagree, in square degrees."""
+    view_scatter: np.ndarray
+    """How much the views disagree with each other and with the pass before, in square degrees."""
+    cmmatrix: np.ndarray
+    vote_weights: np.ndarray
+
+
+def settle(predict: Predict, image: np.ndarray, cancelled: CancelCheck | None = None) -> Opinion:
+    """`image` is a whole sphere with its exposure normalised."""
+    small = reduce_to(image, 2 * INPUT_HEIGHT)
+    light = _brightest_way(small)
+
+    def again(tilt: Tilt, source: np.ndarray, height: int, count: int) -> Opinion:
+        stop_if(cancelled)
+        level = _facing(tilt, light)
+        # Odd steps, so that the views also differ in where the feature cells fall.
+        turns = [heading_matrix(index * (360 / count + 3.7)) for index in range(count)]
+        looks = [level @ turn @ _MIRROR if i % 2 else level @ turn for i, turn in enumerate(turns)]
+        return _look(predict, source, looks, height, light)
+
+    tilt = _look(predict, small, _FIRST_LOOKS, INPUT_HEIGHT // 2, light).tilt
+    for _ in range(_ROUGH_ROUNDS):
+        before, tilt = tilt, again(tilt, small, INPUT_HEIGHT // 2, 2).tilt
+        if tilt.angle_to(before) < _ROUGH_SETTLED_DEG:
+            break
+    tilt = again(tilt, image, INPUT_HEIGHT, 2).tilt
+    for _ in range(_FINE_ROUNDS):
+        opinion = again(tilt, image, INPUT_HEIGHT, _FINAL_VIEWS)
+        before, tilt = tilt, opinion.tilt
+        if tilt.angle_to(before) < _FINE_SETTLED_DEG:
+            break
+    return opinion
+
+
+def _brightest_way(image: np.ndarray) -> np.ndarray:
+    rays = _CELLS.all_directions()
+    brightness = reduce_to(image, _CELLS.width).mean(2) * np.hypot(rays[..., 0], rays[..., 1])
+    return np.einsum("hw,hwi->i", brightness, rays)
+
+
+def _facing(tilt: Tilt, light: np.ndarray) -> np.ndarray:
+    """The level frame that faces the light: one scene gives the same views however it was shot."""
+    x, y, _ = tilt.matrix @ light
+    return tilt.matrix.T @ heading_matrix(math.degrees(math.atan2(x, y)))
+
+
+def _look(
+    predict: Predict, image: np.ndarray, looks: list[np.ndarray], height: int, light: np.ndarray
+) -> Opinion:
+    views = [turned_view(image, look, height) for look in looks]
+    coarse, turns = predict(views), np.stack(looks)
+    ups = np.einsum("bij,bj->bi", turns, cmmatrix.fit_up(coarse.matrix).numpy())
+    votes = coarse.votes
+    # A view whose votes are all unsure, as when it cannot tell up from down, counts for less.
+    say = np.ones(len(ups)) if votes is None else votes.weights.sum((1, 2, 3)).numpy()
+    tilt = Tilt.from_vector(say @ ups)
+    frame = _facing(tilt, light)
+    misses = np.degrees((np.vstack([ups, turns[0, :, 2]]) @ frame)[:, :2])
+    view_scatter = misses.T @ misses / len(misses)
+    to_first_view = turns[0].T @ tilt.matrix.T
+    if votes is None:
+        information, sector_scatter = np.eye(2), np.zeros((2, 2))
+        # This matrix need not be a rotation, so it is turned back cell by cell.
+        cells = cmmatrix.to_3d(coarse.matrix)[0].permute(1, 2, 0).numpy() @ turns[0].T
+        x, y, _ = to_first_view[:, 1]
+        turned = resample(cells, heading_matrix(math.degrees(math.atan2(x, y))))
+        matrix = (turned / np.linalg.norm(turned, axis=2, keepdims=True)).transpose(2, 0, 1)
+        weights = np.ones((_CELLS.height, _CELLS.width))
+    else:
+        counted = votes.weights.numpy() * _texture(views, votes.weights.shape[2])[:, None]
+        information, sector_scatter = _agreement(votes, counted, frame.T @ turns)
+        matrix = cmmatrix.from_up(torch.tensor([tilt.up]), COARSE_HEIGHT)[0].numpy()
+        weights = resample(counted[0].sum(0), to_first_view, _CELLS, interpolation="linear")
+    return Opinion(
+        tilt,
+        frame,
+        information,
+        sector_scatter,
+        view_scatter,
+        matrix.astype(np.float32),
+        weights / weights.sum(),
+    )
+
+
+def _texture(views: list[np.ndarray], rows: int) -> np.ndarray:
+    """From 0 to 1 for each cell. A blank one knows nothing, however sure its vote sounds."""
+    amounts = []
+    for view in views:
+        grey = reduce_to(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), 8 * rows).astype(np.float32)
+        amounts.append(reduce_to(np.square(grey - cv2.blur(grey, (5, 5))), 2 * rows))
+    variance = np.stack(amounts)
+    return (variance / (variance + 4)) ** 2 + 1e-6
+
+
+def _agreement(
+    votes: Votes, weights: np.ndarray, turns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The votes' information, and the scatter of their pull from one sector to the next."""
+    axes = np.einsum("bij,ajhw->baihw", turns, votes.frames.numpy())
+    across, weights = axes[:, :, :2], weights / weights[0, 0].size / len(weights)
+    information = np.einsum("baihw,bajhw->ij", across * weights[:, :, None], across)
+    misses = np.degrees(votes.local_up.numpy() - axes[:, :, 2])
+    pulls = np.einsum("bahw,baihw->biw", weights * misses, across)
+    pulls = np.linalg.solve(information, pulls.reshape(len(pulls), 2, _SECTORS, -1).sum(3))
+    return information, np.einsum("bis,bjs->ij", pulls, pulls) * len(pulls)
