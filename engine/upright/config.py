@@ -23,3 +23,7 @@ class NetworkConfig:
     grouped: bool = True
     decoder_width: int = 8
     """Hidden channels for each coordinate."""
+
+    @property
+    def coordinates(self) -> int:
+        return 3 if self.matrix == "3d" else 2

@@ -11,8 +11,9 @@ from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
 class _Block(nn.Module):
     """Grouped convolution and PixelShuffle ×2, as a correction to bilinear enlargement."""
 
-    def __init__(self, config: NetworkConfig, coordinates: int, kernel: int) -> None:
+    def __init__(self, config: NetworkConfig, kernel: int) -> None:
         super().__init__()
+        coordinates = config.coordinates
         groups = coordinates if config.grouped else 1
         hidden = coordinates * config.decoder_width
         self.reach = kernel // 2
@@ -34,8 +35,8 @@ class _Block(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        coordinates = 3 if config.matrix == "3d" else 2
-        self.blocks = nn.ModuleList(_Block(config, coordinates, k) for k in (3, 5, 7, 9))
+        self.coordinates = config.coordinates
+        self.blocks = nn.ModuleList(_Block(config, kernel) for kernel in (3, 5, 7, 9))
 
     def forward(self, coarse: Tensor) -> list[Tensor]:
         """The matrix at heights 16, 32, 64, 128 and 256."""

@@ -94,7 +94,7 @@ class PooledL2M(nn.Module):
 
     def __init__(self, config: NetworkConfig, channels: list[int]) -> None:
         super().__init__()
-        self.coordinates = 3 if config.matrix == "3d" else 2
+        self.coordinates = config.coordinates
         self.norm = nn.LayerNorm(channels[-1])
         self.linear = nn.Linear(channels[-1], self.coordinates * 2 * COARSE_HEIGHT**2)
 

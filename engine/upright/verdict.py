@@ -11,14 +11,14 @@ _DOUBT_DEG = 2.5
 """An axis whose standard deviation is above this is one that the picture does not hold."""
 
 
-def _offset_deg(frame: np.ndarray, tilt: Tilt) -> np.ndarray:
+def offset_deg(frame: np.ndarray, tilt: Tilt) -> np.ndarray:
     """Where an up vector lies, on an equidistant map around the frame's own up."""
     x, y, z = frame.T @ tilt.vector
     bearing = np.arctan2(y, x)
     return np.degrees(np.arctan2(np.hypot(x, y), z)) * np.array([np.cos(bearing), np.sin(bearing)])
 
 
-def tilt_at(frame: np.ndarray, offset_deg: np.ndarray) -> Tilt:
+def _tilt_at(frame: np.ndarray, offset_deg: np.ndarray) -> Tilt:
     offset = np.radians(offset_deg)
     angle = np.linalg.norm(offset)
     return Tilt.from_vector(frame @ np.append(offset * np.sinc(angle / np.pi), np.cos(angle)))
@@ -28,7 +28,7 @@ def weigh(frame: np.ndarray, mean: np.ndarray, covariance: np.ndarray, sensor: T
     """`mean` and `covariance` are the picture's belief, in degrees along the frame's x and y."""
     fallback = sensor or LEVEL
     variances, axes = np.linalg.eigh(covariance)
-    gap = axes.T @ (_offset_deg(frame, fallback) - mean)
+    gap = axes.T @ (offset_deg(frame, fallback) - mean)
     # A picture that is unsure of the last few degrees can still be sure that it is upside down.
     in_doubt = (variances > _DOUBT_DEG**2) & (np.abs(gap) < 3 * np.sqrt(variances))
     if in_doubt.all():
@@ -38,7 +38,7 @@ def weigh(frame: np.ndarray, mean: np.ndarray, covariance: np.ndarray, sensor: T
         # Sensors are good on a tripod and many degrees off by hand, so disagreeing costs them.
         surprise = np.sum(gap**2 / (variances + _SENSOR_SPREAD_DEG**2))
         pull = variances / (variances + _SENSOR_SPREAD_DEG**2 * (1 + surprise))
-    return tilt_at(frame, mean + axes @ (gap * np.where(in_doubt, 1, pull)))
+    return _tilt_at(frame, mean + axes @ (gap * np.where(in_doubt, 1, pull)))
 
 
 def unless_negligible(tilt: Tilt, uncertainty_deg: float) -> Tilt:

@@ -1,0 +1,110 @@
+"""A whole training, from a folder of level panoramas to a weights file."""
+
+import json
+import math
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from upright360.engine.errors import UprightError
+from upright360.engine.learning import Run
+from upright360.engine.upright.config import INPUT_HEIGHT
+from upright360.engine.upright.model import LevellingModel, load_model
+from upright360.engine.upright.runner import Runner
+from upright360.engine.upright.training import end_to_end, heads, lines
+from upright360.engine.upright.training.calibrate import calibrate, run_trials
+from upright360.engine.upright.training.panoramas import Panoramas
+from upright360.engine.upright.training.recipe import Recipe
+from upright360.engine.upright.training.voting import train_votes
+
+FULL_SIZE_STEPS = 10_000
+_HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 1200, 200
+_DECODER_STEPS, _ANGLE_STEPS = 600, 2000
+
+
+def train(
+    folder: Path,
+    output: Path,
+    recipe: Recipe,
+    device: torch.device,
+    *,
+    trusted: list[str],
+    start_from: Path | None = None,
+) -> None:
+    """Checkpoints go in a folder beside `output`; running again carries on from them."""
+    if recipe.network.l2m == "pooled" and not recipe.end_to_end:
+        raise UprightError("The pooled L2M has no votes to train; use it with --recipe paper.")
+    data, held_out = Panoramas.in_folder(folder).split()
+    if not any(path.match(pattern) for path in held_out.paths for pattern in trusted):
+        raise UprightError(f"No picture held out of {folder} is named like {' or '.join(trusted)}.")
+    run = _open_run(output, recipe, data)
+    torch.manual_seed(recipe.seed)
+    model = _first_model(recipe, start_from)
+    network = model.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    whole = end_to_end.published_steps(len(data.paths)) if recipe.end_to_end else FULL_SIZE_STEPS
+    steps = recipe.steps or whole
+
+    def share(of_steps: int) -> int:
+        return math.ceil(of_steps * min(1, steps / FULL_SIZE_STEPS * 10))
+
+    def published_batch(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        return data.batch(rng, end_to_end.BATCH, INPUT_HEIGHT, "uniform", device, disguise=False)
+
+    @torch.no_grad()
+    def predicted_matrices(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        images, up = published_batch(rng)
+        return network.coarse(images).matrix, up
+
+    segments = lines.collect_segments(data, recipe.seed)
+    lines.train_line_fit(run, model.line_fit, list(segments.values()), share(_LINE_STEPS))
+    if recipe.end_to_end:
+        end_to_end.train_end_to_end(run, network, published_batch, steps, recipe)
+        heads.train_angle_head(run, network.angle_head, predicted_matrices, share(_ANGLE_STEPS))
+    else:
+        train_votes(run, network, data, min(steps, _HALF_SIZE_STEPS), full_size=False)
+        straightened = replace(data, leans=lines.measure_leans(model.line_fit, segments))
+        train_votes(run, network, straightened, steps, full_size=True)
+        heads.train_decoder(run, "decoder", network.decoder, share(_DECODER_STEPS))
+        exact = heads.exact_matrices(64, "uniform", device)
+        heads.train_angle_head(run, network.angle_head, exact, share(_ANGLE_STEPS))
+    heads.train_decoder(run, "baseline-decoder", network.baseline_decoder, share(_DECODER_STEPS))
+    trials = run_trials(Runner(network.cpu().eval(), device), held_out, trusted, recipe.seed)
+    calibrate(run, model, trials, share(_CALIBRATION_STEPS))
+    model.save(output, {**asdict(replace(recipe, steps=steps)), "pictures": len(data.paths)})
+
+
+def _open_run(output: Path, recipe: Recipe, data: Panoramas) -> Run:
+    """Checkpoints of another recipe or other pictures must not pass for this training's."""
+    run = Run(output.with_name(f"{output.stem}-checkpoints"), recipe.seed)
+    plan = json.dumps({**asdict(recipe), "pictures": [path.name for path in data.paths]})
+    record = run.folder / "plan.json"
+    try:
+        if record.exists() and record.read_text("utf-8") != plan:
+            raise UprightError(f"{run.folder} holds a different training; choose another output.")
+        if output.exists() and not record.exists():
+            raise UprightError(f"{output} already exists; choose another output.")
+        run.folder.mkdir(parents=True, exist_ok=True)
+        record.write_text(plan, "utf-8")
+    except OSError as error:
+        raise UprightError(f"{run.folder} cannot be written: {error.strerror}.") from error
+    return run
+
+
+def _first_model(recipe: Recipe, start_from: Path | None) -> LevellingModel:
+    name = recipe.network.encoder
+    try:
+        model = LevellingModel(recipe.network, pretrained=start_from is None)
+    except Exception as error:  # timm and the hub's client raise many kinds
+        cause = str(error).partition("\n")[0]
+        raise UprightError(f"The encoder {name} could not be loaded: {cause}") from error
+    if start_from is not None:
+        trained = load_model(start_from).network
+        if trained.config.encoder != name:
+            raise UprightError(f"{start_from} holds {trained.config.encoder}, not {name}.")
+        model.network.encoder.load_state_dict(trained.encoder.state_dict())
+        if trained.config.l2m == recipe.network.l2m == "voting":
+            model.network.l2m.load_state_dict(trained.l2m.state_dict())
+    return model
