@@ -1,1 +1,1 @@
-"""The desktop window, one file a view."""
+"""The desktop window: `model` holds the state, and everything else shows it."""

@@ -1,0 +1,55 @@
+"""Starts Qt and opens the window."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from upright360.app.window.main_window import MainWindow
+from upright360.app.window.model import store
+from upright360.app.workers import favour_gui_thread
+from upright360.engine.errors import UprightError
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+
+def load_leveller(device: str = "auto", weights: Path | None = None) -> Leveller:
+    from upright360.engine.upright.leveller import Leveller
+
+    return Leveller(device, weights)
+
+
+def start_qt() -> QApplication:
+    # pyqtgraph compiles each shader once for the whole process.
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+    application = QApplication(["upright360"])
+    application.setStyle("Fusion")  # follows the system's light or dark theme everywhere
+    application.setDesktopFileName("upright360")
+    favour_gui_thread(application)
+    return application
+
+
+def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        # Qt would abort, with a message about plugins.
+        raise UprightError("There is no display for the window; upright360 --help lists commands.")
+    application = start_qt()
+    settings = QSettings("upright360", "upright360")
+    window = MainWindow(
+        store.Store(store.default_path()), settings, partial(load_leveller, device, weights)
+    )
+    window.show()
+    window.opener.open(files)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: QTimer.singleShot(0, window, window.interrupt))
+    return application.exec()

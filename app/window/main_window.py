@@ -1,0 +1,172 @@
+"""Joins the document, its background work and the views into one window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
+
+from upright360.app.window.menus import Menus
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.estimator import Estimator
+from upright360.app.window.model.exporter import Exporter, Report
+from upright360.app.window.model.preview import Preview
+from upright360.app.window.model.store import Store
+from upright360.app.window.model.watcher import Watcher
+from upright360.app.window.opener import Opener
+from upright360.app.window.views.banner import Banner
+from upright360.app.window.views.controls import count
+from upright360.app.window.views.export_dialog import ExportDialog, Scope
+from upright360.app.window.views.filmstrip import Filmstrip
+from upright360.app.window.views.page import Page, ProblemPage, WelcomePage
+from upright360.app.window.views.panorama_page import PanoramaPage
+from upright360.app.window.views.status import StatusBar, report_text
+from upright360.app.workers import Workers
+from upright360.resources import ICON
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+_STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
+
+
+class MainWindow(QMainWindow):
+    def __init__(
+        self, store: Store, settings: QSettings, load_leveller: Callable[[], Leveller]
+    ) -> None:
+        super().__init__()
+        self._store, self._settings, self._may_interrupt = store, settings, False
+        self.workers = Workers(self)
+        self.document = Document(store, self)
+        self.preview = Preview(self.document, self.workers.preview)
+        self.estimator = Estimator(self.document, self.workers.estimate, load_leveller)
+        self.exporter = Exporter(self.document, self.estimator, self.workers.export)
+        self.watcher = Watcher(self.document, self.workers.preview)
+        self.opener = Opener(self, self.document, self.workers.preview, settings)
+        self.menus = menus = Menus(self)
+        self.welcome = WelcomePage([menus.open, menus.open_folder, menus.sample])
+        self.panorama = PanoramaPage(self.preview, self.estimator)
+        self.problem = ProblemPage(self.document, [menus.remove])
+        self.pages: list[Page] = [self.welcome, self.panorama, self.problem]
+        self.filmstrip, self.banner, self.store_banner = (
+            Filmstrip(self.document),
+            Banner(),
+            Banner(),
+        )
+        self.status = StatusBar(self.document, self.estimator, self.exporter, menus.cancel)
+        self._lay_out()
+        menus.install(self.pages)
+        self.document.current_changed.connect(self._show_page)
+        self.document.store_failed.connect(self._tell_store_failed)
+        self.opener.left_out.connect(self.banner.tell)
+        self.exporter.finished.connect(self._tell_exported)
+        self._restore_layout()
+        menus.offer_only(self.welcome, self.pages)
+        self._show_page()
+
+    @property
+    def page(self) -> Page:
+        return cast(Page, self._stack.currentWidget())
+
+    def ask_export(self, scope: Scope) -> None:
+        if scope is Scope.SELECTION and len(self.document.selection) == 1:
+            scope = Scope.CURRENT
+        dialog = ExportDialog(self, self.document, self._settings, scope)
+        dialog.ordered.connect(self.banner.hide)
+        dialog.ordered.connect(self.exporter.submit)
+        dialog.open()
+
+    def _lay_out(self) -> None:
+        self._stack, middle = QStackedWidget(), QWidget()
+        for page in self.pages:
+            self._stack.addWidget(page)
+        layout = QVBoxLayout(middle)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.store_banner)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._stack, 1)
+        layout.addWidget(self.filmstrip)
+        self.setCentralWidget(middle)
+        self.setStatusBar(self.status)
+        self.setWindowIcon(QIcon(str(ICON)))
+        self.setAcceptDrops(True)
+
+    def _restore_layout(self) -> None:
+        saved = cast(QByteArray, self._settings.value("geometry", QByteArray()))
+        if not self.restoreGeometry(saved):
+            self.resize(QSize(1500, 900).boundedTo(self.screen().availableSize() * 0.92))
+        for page in self.pages:
+            page.restore_layout(self._settings)
+
+    def _show_page(self) -> None:
+        entry = self.document.current
+        self.setWindowTitle(f"{entry.path.name} – upright360" if entry else "upright360")
+        self.filmstrip.setVisible(entry is not None)
+        page = next(page for page in self.pages if page.takes(entry))
+        if page is not self.page:
+            self._stack.setCurrentWidget(page)
+            self.menus.offer_only(page, self.pages)
+            self.filmstrip.setFocus()
+
+    def _tell_store_failed(self, message: str) -> None:
+        self.store_banner.tell("What you adjust now may not outlast this window.", [message])
+
+    def _tell_exported(self, report: Report) -> None:
+        self.banner.tell(*report_text(report), report.order.folder if report.exported else None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _STEPS:
+            self.document.step(_STEPS[event.key()])
+        else:
+            super().keyPressEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            self._accept_as_copy(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.opener.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+        self._accept_as_copy(event)
+
+    @staticmethod
+    def _accept_as_copy(event: QDropEvent) -> None:
+        """Told that a drop was a move, a file manager would delete the originals."""
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_interrupt and (self.exporter.report or self.estimator.remaining):
+            event.ignore()
+            return self._ask_to_interrupt()
+        self._settings.setValue("geometry", self.saveGeometry())
+        for page in self.pages:
+            page.save_layout(self._settings)
+        self.hide()  # stopping may have to wait for a read that cannot be cut short
+        self.watcher.timer.stop()
+        self.workers.stop()
+        self.document.sync_store()
+        self._store.close()
+
+    def _ask_to_interrupt(self) -> None:
+        text = f"{count(self.estimator.remaining, 'picture')} still to be estimated."
+        box = QMessageBox(QMessageBox.Icon.Question, "upright360", text, parent=self)
+        if self.exporter.report:
+            box.setText("An export is still running.")
+        box.setInformativeText("Your adjustments and the finished exports are kept.")
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.addButton("&Stop and Quit", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
+            self.interrupt
+        )
+        box.setDefaultButton(box.addButton("&Keep Working", QMessageBox.ButtonRole.RejectRole))
+        box.open()
+
+    def interrupt(self) -> None:
+        """Close without asking."""
+        self._may_interrupt = True
+        self.close()

@@ -1,0 +1,210 @@
+"""The window's own commands, and the menus and toolbar that hold them with the pages' ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMessageBox, QSizePolicy, QToolBar, QWidget
+
+from upright360.app.window.views.controls import action
+from upright360.app.window.views.export_dialog import Scope
+from upright360.app.window.views.page import Items, Page
+from upright360.engine import __version__
+from upright360.engine.files.picture import Kind
+from upright360.resources import SAMPLE
+
+if TYPE_CHECKING:
+    from upright360.app.window.main_window import MainWindow
+
+_KINDS = {
+    None: "&Automatic",
+    Kind.SPHERE: "Whole &Sphere",
+    Kind.STRIP: "360° St&rip",
+    Kind.STEREO: "Stereo, &Top and Bottom",
+    Kind.FLAT: "&Flat Photo",
+}
+_ABOUT = (
+    f"upright360 {__version__} levels 360° photos.\n\nMIT licence. Built with Qt (LGPL).\n"
+    "The sample is by Greg Zaal of Poly Haven (CC0)."
+)
+
+
+def _fill(holder: QMenu | QToolBar, items: Items) -> None:
+    for item in items:
+        if item is None:
+            holder.addSeparator()
+        else:
+            holder.addAction(item.menuAction() if isinstance(item, QMenu) else item)
+
+
+def _actions(items: Items) -> list[QAction]:
+    found = []
+    for item in items:
+        if isinstance(item, QMenu):
+            found += [item.menuAction(), *item.actions()]
+        elif item is not None:
+            found.append(item)
+    return found
+
+
+class Menus(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._document = window, window.document
+        self._make_file_actions()
+        self._make_picture_actions()
+        for signal in (
+            window.document.entries_changed,
+            window.document.list_changed,
+            window.document.selection_changed,
+        ):
+            signal.connect(self._enable)
+        self._enable()
+
+    def _make_file_actions(self) -> None:
+        window, opener, keys = self._window, self._window.opener, QKeySequence.StandardKey
+        make = partial(action, window)
+        self.open = make("&Open…", keys.Open, "Open pictures", opener.choose_files)
+        self.open_folder = make(
+            "Open &Folder…", "Ctrl+Shift+O", "Open every picture in a folder", opener.choose_folder
+        )
+        self.sample = make(
+            "Try the &Sample", "Ctrl+Alt+O", "Open a tilted sample", partial(opener.open, [SAMPLE])
+        )
+        self.export = make(
+            "&Export…",
+            "Ctrl+E",
+            "Export the selection",
+            partial(window.ask_export, Scope.SELECTION),
+        )
+        self.export_all = make(
+            "Export &All…",
+            "Ctrl+Shift+E",
+            "Export every picture",
+            partial(window.ask_export, Scope.ALL),
+        )
+        self.cancel = make(
+            "&Cancel Export", "Ctrl+.", "Stop exporting", window.exporter.cancel, short="Cancel"
+        )
+        self.remove = make(
+            "&Remove from List",
+            "Del; Ctrl+W",
+            "Close the selection; files and adjustments stay",
+            lambda: self._document.remove(self._document.selection),
+        )
+        self.quit = make("&Quit", "Ctrl+Q", "Close the window", window.close)
+        self.quit.setMenuRole(QAction.MenuRole.QuitRole)
+        self.about = make("&About upright360", "", "Version and credits", self._show_about)
+
+    def _make_picture_actions(self) -> None:
+        window, document, keys = self._window, self._document, QKeySequence.StandardKey
+        make = partial(action, window)
+        self.undo = document.undo_stack.createUndoAction(window, "&Undo")
+        self.redo = document.undo_stack.createRedoAction(window, "&Redo")
+        self.undo.setShortcuts(keys.Undo)
+        self.redo.setShortcuts(
+            list(
+                dict.fromkeys([QKeySequence("Ctrl+Shift+Z"), *QKeySequence.keyBindings(keys.Redo)])
+            )
+        )
+        self.select_all = make(
+            "Select &All",
+            keys.SelectAll,
+            "Select every picture",
+            lambda: document.select(document.current, document.entries),
+        )
+        self.previous = make(
+            "&Previous Picture", "PgUp", "The picture to the left", partial(document.step, -1)
+        )
+        self.next = make(
+            "Ne&xt Picture", "PgDown", "The picture to the right", partial(document.step, 1)
+        )
+        self.next_to_check = make(
+            "&Next to Check", "N", "Go to the most doubtful picture", document.show_next_to_check
+        )
+        self.looks_right = make(
+            "Looks &Right", "Y", "Accept the estimate", document.accept_selection
+        )
+        self.brackets = make(
+            "Group Exposure &Brackets", "Ctrl+G", "Give each exposure set one tilt", checkable=True
+        )
+        self.brackets.setChecked(True)
+        self.brackets.toggled.connect(window.estimator.group_brackets)
+        self.kind_menu, group = QMenu("&Treat As", window), QActionGroup(self)
+        self.kinds: dict[Kind | None, QAction] = {}
+        for kind, text in _KINDS.items():
+            made = make(
+                text,
+                "",
+                "What kind of picture this is",
+                partial(self._treat_as, kind),
+                checkable=True,
+            )
+            self.kinds[kind] = group.addAction(made)
+            self.kind_menu.addAction(made)
+
+    def install(self, pages: Sequence[Page]) -> None:
+        window = self._window
+        edit = [item for page in pages for item in page.edit_items]
+        adjust = [item for page in pages for item in page.adjust_items]
+        opening: Items = [self.open, self.open_folder, window.opener.recent_menu, self.sample]
+        exporting = [self.export, self.export_all, self.cancel]
+        menus: dict[str, Items] = {
+            "&File": [*opening, None, *exporting, None, self.remove, self.quit],
+            "&Edit": [self.undo, self.redo, None, *edit, None, self.select_all],
+            "&View": [item for page in pages for item in page.view_items],
+            "&Adjust": [*adjust, None, self.kind_menu, self.brackets],
+            "Revie&w": [self.next_to_check, self.looks_right, None, self.previous, self.next],
+            "&Help": [self.about],
+        }
+        for title, items in menus.items():
+            _fill(window.menuBar().addMenu(title), items)
+        self.toolbar, gap = window.addToolBar("Main"), QWidget()
+        self.toolbar.setMovable(False)
+        self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.toolbar.setStyleSheet("QToolButton { padding: 4px 6px }")
+        _fill(self.toolbar, [self.open, None, *(i for page in pages for i in page.toolbar_items)])
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.toolbar.addWidget(gap)
+        _fill(
+            self.toolbar, [self.next_to_check, self.looks_right, None, self.export, self.export_all]
+        )
+        window.filmstrip.addActions([self.looks_right, *_actions(edit), self.export, self.remove])
+
+    def offer_only(self, shown: Page, pages: Sequence[Page]) -> None:
+        for page in pages:
+            items = [*page.edit_items, *page.view_items, *page.adjust_items, *page.toolbar_items]
+            for made in _actions(items):
+                made.setVisible(page is shown)
+
+    def _enable(self) -> None:
+        document, current = self._document, self._document.current
+        for made in (
+            self.export,
+            self.export_all,
+            self.remove,
+            self.select_all,
+            self.previous,
+            self.next,
+        ):
+            made.setEnabled(current is not None)
+        doubts = len(document.to_check())
+        self.next_to_check.setEnabled(doubts > 0)
+        self.next_to_check.setIconText(f"Next to Check ({doubts})" if doubts else "Next to Check")
+        self.looks_right.setEnabled(
+            any(e.estimate and not e.adjustment.tilt for e in document.selection)
+        )
+        self.kind_menu.setEnabled(bool(current and current.key))
+        self.kinds[current.adjustment.kind if current else None].setChecked(True)
+
+    def _treat_as(self, kind: Kind | None) -> None:
+        self._document.edit(
+            "Treat As", {entry: {"kind": kind} for entry in self._document.selection}
+        )
+
+    def _show_about(self) -> None:
+        QMessageBox.about(self._window, "About upright360", _ABOUT)

@@ -1,0 +1,137 @@
+"""One file in the filmstrip, and everything that follows from what is known about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from pathlib import Path
+
+from upright360.app.window.model.adjustment import Adjustment
+from upright360.app.window.model.survey import Facts, Survey
+from upright360.engine.files.picture import Kind
+from upright360.engine.sphere.projection import WHOLE, Crop
+from upright360.engine.sphere.tilt import LEVEL, Correction
+from upright360.engine.upright.estimate import Estimate
+
+
+class State(Enum):
+    WAITING = "Waiting"
+    LEVELLED = "Levelled"
+    ALREADY_LEVEL = "Already level"
+    CHECK = "Check this"
+    ADJUSTED = "Adjusted"
+    EXPORTED = "Exported"
+    FAILED = "Failed"
+    MISSING = "Missing"
+
+
+@dataclass(frozen=True)
+class Export:
+    """A finished export, and what it applied."""
+
+    path: Path
+    correction: Correction
+    crop: Crop
+
+
+@dataclass(eq=False)
+class Entry:
+    """Changed only on the GUI thread, and only by the classes in this package."""
+
+    path: Path
+    adjustment: Adjustment = field(default_factory=Adjustment)
+    revision: int = 0
+    """Goes up when the file must be read again. Results for an earlier one are dropped."""
+    survey: Survey | None = None
+    missing: bool = False
+    own_estimate: Estimate | None = None
+    estimate_problem: str | None = None
+    bracket: tuple[Entry, ...] = ()
+    """Its exposure set, itself included. The first of them holds the estimate for all."""
+    export: Export | None = None
+    export_problem: str | None = None
+
+    @property
+    def key(self) -> str | None:
+        return self.survey.key if self.survey else None
+
+    @property
+    def facts(self) -> Facts | None:
+        return self.survey.facts if self.survey else None
+
+    @property
+    def is_panorama(self) -> bool:
+        return self.facts is not None and self.facts.kind is not Kind.FLAT
+
+    @property
+    def lead(self) -> Entry:
+        return self.bracket[0] if self.bracket else self
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return self.lead.own_estimate
+
+    @property
+    def needs_survey(self) -> bool:
+        return self.survey is None and not self.missing
+
+    @property
+    def needs_estimate(self) -> bool:
+        lead = self.lead
+        return lead.is_panorama and not (lead.own_estimate or lead.estimate_problem or lead.missing)
+
+    @property
+    def needs_check(self) -> bool:
+        return bool(self.estimate and self.estimate.needs_review and not self.adjustment.tilt)
+
+    @property
+    def correction(self) -> Correction:
+        estimated = self.estimate.tilt if self.estimate else LEVEL
+        return Correction(self.adjustment.tilt or estimated, self.adjustment.yaw_deg)
+
+    @property
+    def crop(self) -> Crop:
+        """Where the picture lies on the sphere: by its tags, else the user, else the estimate."""
+        if self.facts is None:
+            return WHOLE
+        if self.facts.crop_is_guess and self.adjustment.strip_top is not None:
+            return replace(self.facts.crop, top=self.adjustment.strip_top)
+        if self.facts.crop_is_guess and self.estimate:
+            return self.estimate.crop
+        return self.facts.crop
+
+    @property
+    def sphere_width(self) -> int:
+        """Pixels all the way round, at the original's size."""
+        return round(self.facts.width / self.facts.crop.width) if self.facts else 0
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why this cannot be exported, in one sentence."""
+        if self.missing:
+            return f"{self.path}: the file is missing; its adjustment is kept."
+        if self.survey and self.survey.problem:
+            return self.survey.problem
+        if self.facts and not self.is_panorama:
+            return f"{self.path}: it is not a 360° panorama, so it cannot be levelled."
+        return None if self.adjustment.tilt else self.lead.estimate_problem
+
+    @property
+    def problem(self) -> str | None:
+        return self.obstacle or self.export_problem
+
+    @property
+    def state(self) -> State:
+        adjustment, export = self.adjustment, self.export
+        if self.problem:
+            return State.MISSING if self.missing else State.FAILED
+        if self.needs_check:
+            return State.CHECK
+        if self.survey is None or not (self.estimate or adjustment.tilt):
+            return State.WAITING
+        if export and (export.correction, export.crop) == (self.correction, self.crop):
+            return State.EXPORTED
+        moved = adjustment.yaw_deg or adjustment.strip_top is not None
+        if moved or (adjustment.tilt and not adjustment.accepted):
+            return State.ADJUSTED
+        return State.ALREADY_LEVEL if self.correction.is_identity else State.LEVELLED

@@ -1,0 +1,173 @@
+"""Keeps the estimate lane busy with whatever the user most wants to know next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, exposure_sets, survey
+from upright360.app.workers import Job, Lane, explain
+from upright360.engine.brackets import estimate_set
+from upright360.engine.errors import UprightError
+from upright360.engine.files.read import read_picture
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate, Mappings
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+_FIRST_THUMBNAILS = 10  # a screenful appears before the network takes its seconds to load
+
+
+class Estimator(QObject):
+    device_changed = Signal(str)
+    mappings_arrived = Signal()
+
+    def __init__(self, document: Document, lane: Lane, load: Callable[[], Leveller]) -> None:
+        super().__init__(document)
+        self._document, self._lane, self._load = document, lane, load
+        self.urgent: Sequence[Entry] = ()
+        """Entries that an export is waiting for."""
+        self.device_name = ""
+        self._wants_brackets = True
+        self._grouped: list[Survey | None] = []
+        """The surveys among which exposure sets were last looked for."""
+        self._mappings: tuple[Estimate, Mappings] | None = None
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._advance)
+        for signal in (document.list_changed, document.entries_changed, document.current_changed):
+            signal.connect(self._wake)
+
+    @property
+    def remaining(self) -> int:
+        return sum(entry.needs_survey or entry.needs_estimate for entry in self._document.entries)
+
+    def is_settled(self, entry: Entry) -> bool:
+        """Whether its correction is final, or it is known that it will have none."""
+        if entry.survey is None:
+            return entry.missing
+        if entry.obstacle or (
+            entry.adjustment.tilt and entry.facts and not entry.facts.crop_is_guess
+        ):
+            return True
+        may_join_set = entry.facts is not None and entry.facts.tags.exposure_ev is not None
+        return not (entry.needs_estimate or (may_join_set and self._must_group))
+
+    def group_brackets(self, wanted: bool) -> None:
+        self._wants_brackets = wanted
+        self._wake()
+
+    def mappings(self) -> Mappings | None:
+        """The decoders' output for the current picture. If None, `mappings_arrived` follows."""
+        current = self._document.current
+        if current is None or (estimate := current.estimate) is None:
+            return None
+        if self._mappings and self._mappings[0] is estimate:
+            return self._mappings[1]
+
+        def done(mappings: Mappings) -> None:
+            self._mappings = estimate, mappings
+            self.mappings_arrived.emit()
+
+        if not self._lane.is_busy("mappings"):
+            self._lane.submit("mappings", lambda job: self._leveller().mappings(estimate), done)
+        return None
+
+    @cached_property
+    def _loaded(self) -> Leveller | str:
+        """Touched only on the lane. A failure is kept too, or every file would wait for it."""
+        try:
+            return self._load()
+        except UprightError as error:
+            return str(error)
+
+    def _leveller(self) -> Leveller:
+        if isinstance(self._loaded, str):
+            raise UprightError(self._loaded)
+        return self._loaded
+
+    @property
+    def _groupable(self) -> list[Entry]:
+        entries = self._document.entries if self._wants_brackets else []
+        return [entry for entry in entries if not entry.missing]
+
+    @property
+    def _must_group(self) -> bool:
+        return [entry.survey for entry in self._groupable] != self._grouped
+
+    def _wake(self) -> None:
+        self._soon.start()
+
+    def _advance(self) -> None:
+        current, entries = self._document.current, self._document.entries
+        if self._lane.is_busy(self) or current is None:
+            return
+        if current.needs_survey:
+            return  # the preview is reading it, and should have the processor until it shows
+        unread = [entry for entry in entries if entry.needs_survey]
+        if unread and not self.device_name and unread[0] in entries[:_FIRST_THUMBNAILS]:
+            self._survey(unread[0])
+        elif not unread and self._must_group:
+            self._group()
+        elif current.needs_estimate:
+            self._estimate(current.lead)
+        elif unread:
+            self._survey(unread[0])
+        elif entry := next((e for e in (*self.urgent, *entries) if e.needs_estimate), None):
+            self._estimate(entry.lead)
+
+    def _survey(self, entry: Entry) -> None:
+        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
+
+        def done(found: Survey) -> None:
+            self._document.take_survey(entry, revision, found)
+            self._wake()
+
+        self._lane.submit(
+            self,
+            lambda job: survey(path, kind, THUMBNAIL_WIDTH)[0],
+            done,
+            lambda error: done(Survey((), None, None, explain(error))),
+        )
+
+    def _group(self) -> None:
+        entries = {entry.path: entry for entry in self._groupable}
+        surveys = [entry.survey for entry in entries.values()]
+        facts = {path: e.facts for path, e in entries.items() if e.facts and e.is_panorama}
+
+        def done(sets: list[list[Path]]) -> None:
+            self._grouped = surveys
+            self._document.set_brackets([tuple(entries[path] for path in paths) for paths in sets])
+
+        self._lane.submit(self, lambda job: exposure_sets(facts), done, lambda error: done([]))
+
+    def _estimate(self, entry: Entry) -> None:
+        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
+        bracket = sorted(mate.path for mate in entry.bracket)
+
+        def work(job: Job) -> tuple[Estimate, str]:
+            leveller = self._leveller()
+            if bracket:
+                estimate = estimate_set(bracket, leveller, kind=kind, cancelled=job.cancelled)
+            else:
+                picture = read_picture(path, kind=kind, min_width=ESTIMATE_WIDTH)
+                estimate = leveller.estimate(picture, job.cancelled)
+            return estimate, leveller.device_name
+
+        def finish(estimate: Estimate | None, problem: str | None) -> None:
+            if entry.revision == revision:
+                entry.own_estimate, entry.estimate_problem = estimate, problem
+            self._document.announce([entry])
+
+        def done(result: tuple[Estimate, str]) -> None:
+            if result[1] != self.device_name:
+                self.device_name = result[1]
+                self.device_changed.emit(self.device_name)
+            finish(result[0], None)
+
+        self._lane.submit(self, work, done, lambda error: finish(None, explain(error)))

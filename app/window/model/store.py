@@ -1,0 +1,100 @@
+"""Adjustments on disk. docs/stored-data.md describes the format."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+
+from upright360.app.window.model.adjustment import CODECS, Adjustment
+from upright360.engine.errors import UprightError
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS adjustments (
+    picture TEXT, field TEXT, value TEXT NOT NULL, PRIMARY KEY (picture, field)
+) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+def default_path() -> Path:
+    return user_data_path("upright360", appauthor=False) / "adjustments.sqlite"
+
+
+class Store:
+    """One row for each field of each picture, so that two windows overwrite as little as can be."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._database: sqlite3.Connection | None = None
+        self._seen_version: int | None = None
+
+    def load(self, key: str) -> Adjustment:
+        with self._open("read") as database:
+            rows = database.execute("SELECT field, value FROM adjustments WHERE picture = ?", [key])
+            known = {name: json.loads(value) for name, value in rows if name in CODECS}
+            return Adjustment(**{name: CODECS[name][1](value) for name, value in known.items()})
+
+    def save(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        """Write the named fields of each picture, all or none."""
+        with self._open("saved") as database:
+            for key, fields in changes.items():
+                for name, value in fields.items():
+                    if value == getattr(Adjustment, name):
+                        database.execute(
+                            "DELETE FROM adjustments WHERE picture = ? AND field = ?", [key, name]
+                        )
+                    else:
+                        text = json.dumps(CODECS[name][0](value))
+                        database.execute(
+                            "REPLACE INTO adjustments VALUES (?, ?, ?)", [key, name, text]
+                        )
+
+    def changed_elsewhere(self) -> bool:
+        """Whether another window may have written since the last call."""
+        with self._open("read") as database:
+            before = self._seen_version
+            (self._seen_version,) = database.execute("PRAGMA data_version").fetchone()
+            return before != self._seen_version
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    @contextmanager
+    def _open(self, verb: str) -> Iterator[sqlite3.Connection]:
+        try:
+            if self._database is None:
+                self._database = self._connect()
+            with self._database:
+                yield self._database
+        except (sqlite3.Error, OSError, ValueError, TypeError, KeyError) as error:
+            raise UprightError(
+                f"Adjustments cannot be {verb}: {self.path} is left as it is ({error})."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(self.path, timeout=1)
+        try:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise ValueError("a newer upright360 wrote it")
+            # With a write-ahead log, a commit survives a kill without waiting for the disk.
+            database.execute("PRAGMA synchronous = NORMAL")
+            if version == 0:
+                database.execute("PRAGMA journal_mode = WAL")
+                database.executescript(_SCHEMA)
+        except BaseException:
+            database.close()
+            raise
+        return database

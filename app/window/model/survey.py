@@ -1,0 +1,80 @@
+"""Reading files for the window. Everything here runs on a lane, never on the GUI thread."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from upright360.engine import brackets
+from upright360.engine.errors import UprightError
+from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.files.read import pixel_key, read_picture
+from upright360.engine.files.tags import Tags
+from upright360.engine.sphere.projection import Crop
+
+THUMBNAIL_WIDTH = 256
+
+Stamp = tuple[int, ...]
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """Differs whenever the file has been written or replaced; None if it is not there."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """The little that is kept of a picture while it is not on show."""
+
+    kind: Kind
+    width: int
+    height: int
+    crop: Crop
+    crop_is_guess: bool
+    tags: Tags
+    thumbnail: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    stamp: Stamp | None
+    key: str | None
+    """Names the pixels. Known even when they are refused, so that a choice of kind can be saved."""
+    facts: Facts | None
+    problem: str | None = None
+
+
+def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Picture | None]:
+    stamp, key = stamp_of(path), None  # first, so that a write during the read shows as a change
+    try:
+        key = pixel_key(path)
+        picture = read_picture(path, kind=kind, min_width=min_width)
+    except UprightError as error:
+        return Survey(stamp, key, None, str(error)), None
+    facts = Facts(
+        picture.kind,
+        picture.width,
+        picture.height,
+        picture.crop,
+        picture.crop_is_guess,
+        picture.tags,
+        picture.display(THUMBNAIL_WIDTH),
+    )
+    return Survey(stamp, key, facts), picture
+
+
+def exposure_sets(facts: Mapping[Path, Facts]) -> list[list[Path]]:
+    """The brackets among surveyed files."""
+    shots = [brackets.Shot(path, f.tags, (f.width, f.height)) for path, f in facts.items()]
+    return [
+        list(paths)
+        for run in brackets.candidates(shots)
+        for paths in brackets.split_by_view(run, lambda path: facts[path].thumbnail)
+    ]

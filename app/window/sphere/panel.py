@@ -1,0 +1,152 @@
+"""The sphere with its controls and legend. OpenGL is loaded when it first shows."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QOpenGLContext, QShowEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+
+from upright360.app.window.model.estimator import Estimator
+from upright360.app.window.model.preview import Preview
+from upright360.app.window.sphere.geometry import Colouring, cell_colours
+from upright360.app.window.views import colours
+from upright360.app.window.views.controls import describe, label
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.resample import resample
+from upright360.engine.upright.estimate import Estimate
+
+if TYPE_CHECKING:
+    from upright360.app.window.sphere.globe import Globe
+
+_TEXTURE = Equirect(1536, 768)
+_LEGEND = (
+    (colours.PREDICTED, "Predicted by the network"),
+    (colours.GUIDE, "Applied on export"),
+    (colours.CAMERA, "Camera's up and horizon"),
+    (colours.HORIZON, "True up and horizon"),
+)
+
+
+def has_opengl() -> bool:
+    context = QOpenGLContext()
+    return context.create() and context.format().majorVersion() >= 2
+
+
+def _legend() -> QLabel:
+    keys = [f"<td><font color='{c.name()}'>■</font> {text}</td>" for c, text in _LEGEND]
+    legend = QLabel(
+        f"<table width='100%'><tr>{keys[0]}{keys[2]}</tr><tr>{keys[1]}{keys[3]}</tr></table>"
+        "Each cell is where one point of the level picture comes from."
+    )
+    legend.setWordWrap(True)
+    legend.setContentsMargins(10, 0, 10, 6)
+    legend.setStyleSheet(f"color: #e8e8e8; background: {colours.SPACE.name()}")
+    return legend
+
+
+class SpherePanel(QWidget):
+    def __init__(self, preview: Preview, estimator: Estimator) -> None:
+        super().__init__()
+        self._preview, self._estimator = preview, estimator
+        self.globe: Globe | None = None
+        self._started = False
+        self._picture: object = None
+        self._matrix: object = None
+        self.level, self.colouring = QComboBox(), QComboBox()
+        self.level.addItems([f"{16 << level} × {32 << level}" for level in range(5)])
+        self.colouring.addItems([colouring.value for colouring in Colouring])
+        describe(self.level, "Matrix size", "The predicted matrix at each level of the decoder")
+        describe(self.colouring, "Cell colours", "What the colour of each cell shows")
+        self.message = label("Loading the 3D view…")
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.legend, row = _legend(), QHBoxLayout()
+        self.legend.hide()
+        row.setContentsMargins(4, 4, 4, 4)
+        row.setSpacing(4)
+        row.addWidget(self.level)
+        row.addWidget(self.colouring, 1)
+        self._stage = QVBoxLayout(self)
+        self._stage.setContentsMargins(0, 0, 0, 0)
+        self._stage.setSpacing(0)
+        self._stage.addLayout(row)
+        self._stage.addWidget(self.message, 1)
+        self._stage.addWidget(self.legend)
+        for signal in (
+            preview.changed,
+            estimator.mappings_arrived,
+            self.level.currentIndexChanged,
+            self.colouring.currentIndexChanged,
+        ):
+            signal.connect(self._show)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._started:
+            self._started, name = True, f"{__package__}.globe"
+            self._preview.lane.submit(
+                name, lambda job: import_module(name), self._build, self._refuse
+            )
+        self._show()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self._preview.document.point_at(None)
+
+    def _refuse(self, error: Exception | None = None) -> None:
+        self.message.setText(
+            "The sphere needs OpenGL 2, which this computer does not offer.\nEverything else works."
+        )
+        self.level.setEnabled(False)
+        self.colouring.setEnabled(False)
+
+    def _build(self, module: ModuleType) -> None:
+        if not has_opengl():
+            return self._refuse()
+        # In a native window of its own, or Qt would rebuild the main window and draw all of it
+        # through OpenGL from then on.
+        holder = QWidget(self)
+        holder.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        holder.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
+        self.globe = globe = module.Globe()
+        globe.setBackgroundColor(colours.SPACE)
+        globe.hovered.connect(self._preview.document.point_at)
+        layout = QVBoxLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(globe)
+        self._stage.replaceWidget(self.message, holder)
+        self.message.hide()
+        self.legend.show()
+        self._show()
+
+    def _show(self) -> None:
+        source = self._preview.source
+        if self.globe is None or source is None or not self.isVisible():
+            return
+        entry, globe = source.entry, self.globe
+        globe.show_applied(entry.correction.matrix)
+        self._show_predicted(globe, entry.estimate)
+        if (picture := (source, entry.crop)) != self._picture:
+            self._picture, crop = picture, entry.crop
+            level = source.level(_TEXTURE.width * crop.width)
+            self._preview.lane.submit(
+                id(self),
+                lambda job: resample(level, np.eye(3), _TEXTURE, crop=crop, interpolation="linear"),
+                lambda pixels: globe.show_picture(pixels) if picture == self._picture else None,
+            )
+
+    def _show_predicted(self, globe: Globe, estimate: Estimate | None) -> None:
+        level, colouring = self.level.currentIndex(), Colouring(self.colouring.currentText())
+        mappings = self._estimator.mappings() if level else None
+        if (wanted := (estimate, mappings, level, colouring)) == self._matrix:
+            return
+        self._matrix = wanted
+        if estimate is None:
+            return globe.show_predicted(None, None)
+        cells = np.moveaxis(mappings.levels[level] if mappings else estimate.cmmatrix, 0, -1)
+        plain = colouring is Colouring.PLAIN
+        globe.show_predicted(
+            cells, None if plain else cell_colours(cells, estimate.vote_weights, colouring)
+        )

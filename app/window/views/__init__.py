@@ -1,0 +1,1 @@
+"""Widgets. Each reads the document and asks it for changes; none holds a picture's state."""

@@ -1,0 +1,159 @@
+"""The side panel of a panorama: the verdict, the sliders and the tools."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAction, QPalette
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.entry import Entry, State
+from upright360.app.window.views import colours
+from upright360.app.window.views.adjust_actions import AdjustActions
+from upright360.app.window.views.angle_control import AngleControl
+from upright360.app.window.views.controls import button, cause_of, count, degrees, label, tilt_text
+from upright360.app.window.views.tools import Tool, Tools
+from upright360.engine.sphere.guides import solve
+from upright360.engine.sphere.tilt import Tilt
+
+_HINTS = {
+    Tool.DRAG_HORIZON: "Drag the picture's horizon onto the yellow line.",
+    Tool.VERTICAL: "Draw along an edge that should be upright.",
+    Tool.HORIZON_POINT: "Click a point on the true horizon.",
+    Tool.CENTRE: "Click what should be in the middle.",
+}
+
+
+def _verdict(entry: Entry) -> str:
+    lines, estimate = [cause_of(entry)], entry.estimate
+    if estimate and estimate.already_level:
+        lines.append("The estimate finds nothing to correct.")
+    elif estimate:
+        lines.append(f"Estimate: {tilt_text(estimate.tilt)}")
+        doubt = degrees(estimate.uncertainty_deg)
+        lines.append(
+            f"It may be {doubt} off." if estimate.needs_review else f"Likely within {doubt}."
+        )
+    elif not entry.problem:
+        lines.append("Estimating the tilt…")
+    if entry.bracket:
+        lines.append(f"All {len(entry.bracket)} exposures share one tilt.")
+    return "\n".join(filter(None, lines))
+
+
+def _hint(entry: Entry, tool: Tool) -> str:
+    guides = entry.adjustment.guides
+    if not guides or tool in (Tool.DRAG_HORIZON, Tool.CENTRE):
+        return _HINTS.get(tool, "")
+    solution = solve(guides, entry.correction.tilt)
+    if solution.fixed_axes < 2:
+        return "That fixes one axis only. Add another guide, about a quarter turn away."
+    fit = f", agreeing within {degrees(solution.misfit_deg, 2)}" if len(guides) > 2 else ""
+    return f"{count(len(guides), 'guide')}{fit}. Right-click one to remove it."
+
+
+def _row(*parts: QAction | QWidget) -> QWidget:
+    row = QWidget()
+    layout = QHBoxLayout(row)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for part in parts:
+        layout.addWidget(button(part) if isinstance(part, QAction) else part)
+    return row
+
+
+class AdjustPanel(QWidget):
+    def __init__(self, document: Document, tools: Tools, actions: AdjustActions) -> None:
+        super().__init__()
+        self._document, self._tools = document, tools
+        self._shown: tuple[Entry | None, object] = (None, None)
+        self.state, self.verdict = label(bold=True, scale=1.35), label()
+        self.sensor, self.hint = label(), label()
+        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.verdict.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.pitch = AngleControl("&Pitch", "How far the camera looked up", 90, 5)
+        self.roll = AngleControl("&Roll", "How far the camera leaned right", 180, 5)
+        self.heading = AngleControl("Headin&g", "Moves the centre to the right", 180, 180)
+        self.strip = AngleControl(
+            "&Strip height", "How far above the horizon the middle of this strip lies", 90, 90
+        )
+        self.pitch.edited.connect(self._set_pitch)
+        self.roll.edited.connect(self._set_roll)
+        self.heading.edited.connect(self._set_heading)
+        self.strip.edited.connect(self._place_strip)
+        self._sensor_row = _row(self.sensor, actions.to_sensor)
+        self._guide_row = _row(actions.solve, actions.clear)
+        tool = actions.tools
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(12, 10, 12, 6)
+        for group in (
+            (self.state, self.verdict),
+            (self.pitch, self.roll, self.heading, self.strip),
+            (_row(QLabel("Reset to"), actions.to_estimate, actions.to_original), self._sensor_row),
+            (
+                label("Fix it in the picture", bold=True),
+                _row(tool[Tool.PAN], tool[Tool.DRAG_HORIZON], tool[Tool.CENTRE]),
+                _row(tool[Tool.VERTICAL], tool[Tool.HORIZON_POINT]),
+                self.hint,
+                self._guide_row,
+            ),
+        ):
+            for widget in group:
+                layout.addWidget(widget)
+            layout.addSpacing(6)
+        layout.addStretch()
+        document.current_changed.connect(self._show)
+        tools.changed.connect(self._show)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._show()
+
+    def _show(self) -> None:
+        if (entry := self._document.current) is None:
+            return
+        afresh = (entry, entry.estimate) != self._shown
+        self._shown = entry, entry.estimate
+        self._show_state(entry.state)
+        self.verdict.setText(_verdict(entry))
+        self.hint.setText(_hint(entry, self._tools.tool))
+        self._guide_row.setVisible(bool(entry.adjustment.guides))
+        sensor = entry.facts.tags.sensor_tilt if entry.facts else None
+        self._sensor_row.setVisible(sensor is not None)
+        self.sensor.setText(f"Camera's sensor:\n{tilt_text(sensor)}" if sensor else "")
+        self.strip.setVisible(bool(entry.facts and entry.facts.crop_is_guess))
+        correction, crop = entry.correction, entry.crop
+        for control, angle_deg in (
+            (self.pitch, correction.tilt.pitch_deg),
+            (self.roll, correction.tilt.roll_deg),
+            (self.heading, correction.yaw_deg),
+            (self.strip, 90 - 180 * (crop.top + crop.height / 2)),
+        ):
+            control.show_angle(angle_deg, afresh=afresh)
+            control.setEnabled(entry.survey is not None)
+
+    def _show_state(self, state: State) -> None:
+        self.state.setText(state.value)
+        palette = QPalette()
+        palette.setColor(QPalette.ColorRole.WindowText, colours.of_state(state, self.palette()))
+        self.state.setPalette(palette)
+
+    def _set_pitch(self, angle_deg: float, gesture: object) -> None:
+        if entry := self._document.current:
+            tilt = Tilt.from_angles(angle_deg, entry.correction.tilt.roll_deg)
+            self._document.set_tilt("Pitch", tilt, gesture)
+
+    def _set_roll(self, angle_deg: float, gesture: object) -> None:
+        if entry := self._document.current:
+            tilt = Tilt.from_angles(entry.correction.tilt.pitch_deg, angle_deg)
+            self._document.set_tilt("Roll", tilt, gesture)
+
+    def _set_heading(self, angle_deg: float, gesture: object) -> None:
+        self._document.adjust("Heading", gesture, yaw_deg=angle_deg)
+
+    def _place_strip(self, middle_deg: float, gesture: object) -> None:
+        if entry := self._document.current:
+            height = entry.crop.height
+            top = min(max(0.5 - middle_deg / 180 - height / 2, 0.0), 1 - height)
+            self._document.adjust("Strip Height", gesture, strip_top=top)
+            self._show()

@@ -1,0 +1,95 @@
+"""A name, a number box and a slider for one angle."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QValidator
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSlider, QWidget
+
+from upright360.app.window.views.controls import describe
+
+STEPS_PER_DEG = 100
+
+
+class AngleBox(QDoubleSpinBox):
+    """Takes a decimal comma or point in any locale, and leaves letters to the shortcuts."""
+
+    def __init__(self, limit_deg: float) -> None:
+        super().__init__()
+        self.setRange(-limit_deg, limit_deg)
+        self.setSingleStep(1 / STEPS_PER_DEG)
+        self.setSuffix("°")
+        self.setWrapping(limit_deg == 180)
+        self.setKeyboardTracking(False)
+        self.setAccelerated(True)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        mark = self.locale().decimalPoint()
+        return super().validate(text.replace(",", mark).replace(".", mark), position)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            history = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
+            if event.text().isalpha() or any(event.matches(keys) for keys in history):
+                event.ignore()
+                return False
+        return super().event(event)
+
+
+class AngleControl(QWidget):
+    """The slider spans `reach_deg` each way, and moves along when the angle nears an end."""
+
+    edited = Signal(float, object)
+    """The angle, and a token that stays the same for one drag or one run of key presses."""
+
+    def __init__(self, name: str, tip: str, limit_deg: int, reach_deg: int) -> None:
+        super().__init__()
+        self._limit, self._reach = limit_deg * STEPS_PER_DEG, reach_deg * STEPS_PER_DEG
+        self._gesture = object()
+        self.box = AngleBox(limit_deg)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(10)
+        self._centre_on(0)
+        plain = name.replace("&", "")
+        describe(self.box, f"{plain} in degrees", tip)
+        describe(self.slider, plain, f"{tip}. Arrow keys move it by 0.01°.")
+        title = QLabel(name)
+        title.setBuddy(self.box)
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(1)
+        layout.addWidget(title, 0, 0)
+        layout.addWidget(self.box, 0, 1, Qt.AlignmentFlag.AlignRight)
+        layout.addWidget(self.slider, 1, 0, 1, 2)
+        self.box.setMinimumWidth(self.fontMetrics().horizontalAdvance("-180.00°") + 36)
+        self.box.valueChanged.connect(self._edit)
+        self.box.editingFinished.connect(self._end_gesture)
+        self.slider.valueChanged.connect(lambda steps: self._edit(steps / STEPS_PER_DEG))
+        self.slider.sliderPressed.connect(self._end_gesture)
+        self.slider.sliderReleased.connect(self._release)
+
+    def show_angle(self, angle_deg: float, *, afresh: bool = False) -> None:
+        """`afresh` is for another picture: it drops half-typed text and centres the slider."""
+        steps, slider = round(angle_deg * STEPS_PER_DEG), self.slider
+        with QSignalBlocker(self.box), QSignalBlocker(slider):
+            if afresh or steps != round(self.box.value() * STEPS_PER_DEG):
+                self.box.setValue(steps / STEPS_PER_DEG)
+            inside = slider.minimum() < steps < slider.maximum()
+            if not slider.isSliderDown() and (afresh or not inside):
+                self._centre_on(steps)
+            slider.setValue(steps)
+
+    def _centre_on(self, steps: int) -> None:
+        middle = min(max(steps, self._reach - self._limit), self._limit - self._reach)
+        self.slider.setRange(middle - self._reach, middle + self._reach)
+
+    def _edit(self, angle_deg: float) -> None:
+        self.edited.emit(angle_deg, self._gesture)
+
+    def _end_gesture(self) -> None:
+        self._gesture = object()
+
+    def _release(self) -> None:
+        self._end_gesture()
+        self.show_angle(self.slider.value() / STEPS_PER_DEG)

@@ -1,0 +1,85 @@
+"""Short ways to make the actions, buttons and labels that every view needs."""
+
+from collections.abc import Callable
+from html import escape
+
+from PySide6.QtCore import QLocale, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QLabel, QSizePolicy, QToolButton, QWidget
+
+from upright360.app.window.model.entry import Entry
+from upright360.engine.sphere.tilt import Tilt
+
+
+def action(
+    owner: QWidget,
+    text: str,
+    keys: str | QKeySequence.StandardKey,
+    tip: str,
+    run: Callable[[], object] | None = None,
+    *,
+    short: str = "",
+    checkable: bool = False,
+) -> QAction:
+    """`keys` may hold several shortcuts, parted by "; ". `short` is the name on a button."""
+    made = QAction(text, owner)
+    made.setCheckable(checkable)
+    if isinstance(keys, str):
+        made.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
+    else:
+        made.setShortcuts(keys)
+    key = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    made.setToolTip(f"{tip} ({key})" if key else tip)
+    made.setIconText(short or text.replace("&", ""))
+    if run is not None:
+        made.triggered.connect(lambda: run())
+    return made
+
+
+def button(shown: QAction) -> QToolButton:
+    made = QToolButton()
+    made.setDefaultAction(shown)
+    made.setAccessibleName(shown.text().replace("&", ""))
+    made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    made.setMinimumHeight(round(1.8 * made.fontMetrics().height()))
+    return made
+
+
+def label(text: str = "", *, bold: bool = False, scale: float = 1.0) -> QLabel:
+    """Never reads its text as markup, since that may hold a file's name."""
+    made = QLabel(text)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setWordWrap(True)
+    font = made.font()
+    font.setBold(bold)
+    font.setPointSizeF(font.pointSizeF() * scale)
+    made.setFont(font)
+    return made
+
+
+def describe(widget: QWidget, name: str, tip: str) -> None:
+    widget.setAccessibleName(name)
+    widget.setToolTip(tip)
+
+
+def plain_tip(*lines: str) -> str:
+    """A tooltip in which the lines stay text."""
+    return f"<qt>{'<br>'.join(map(escape, lines))}</qt>"
+
+
+def degrees(value: float, decimals: int = 1) -> str:
+    return QLocale().toString(round(value, decimals) + 0.0, "f", decimals) + "°"
+
+
+def tilt_text(tilt: Tilt) -> str:
+    return f"pitch {degrees(tilt.pitch_deg, 2)}, roll {degrees(tilt.roll_deg, 2)}"
+
+
+def cause_of(entry: Entry) -> str:
+    """Its problem without its path, for places that already name the file."""
+    cause = (entry.problem or "").removeprefix(f"{entry.path}: ")
+    return cause[:1].upper() + cause[1:]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,171 @@
+"""What to export, where, and in what form. It remembers its answers, except for replacing."""
+
+from __future__ import annotations
+
+import os
+from enum import IntEnum
+from pathlib import Path
+
+from PySide6.QtCore import QRegularExpression, QSettings, Qt, Signal
+from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
+
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.exporter import Order
+from upright360.app.window.views.controls import count, describe, label
+from upright360.engine.files.formats import WRITABLE, Format
+from upright360.engine.files.options import ExportOptions
+
+_WIDTHS = (2048, 4096, 6144, 8192, 12288, 16384)
+
+
+class Scope(IntEnum):
+    CURRENT = 0
+    SELECTION = 1
+    ALL = 2
+
+
+class ExportDialog(QDialog):
+    ordered = Signal(Order)
+
+    def __init__(
+        self, parent: QWidget, document: Document, settings: QSettings, scope: Scope
+    ) -> None:
+        super().__init__(parent)
+        assert document.current
+        self._settings, self._example = settings, document.current.path
+        self._groups = [(document.current,), tuple(document.selection), tuple(document.entries)]
+        self.setWindowTitle("Export")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._make_controls()
+        self._lay_out()
+        self.scope.setCurrentIndex(scope)
+        self.folder.setText(str(settings.value("export/folder", "levelled")))
+        self.suffix.setText(str(settings.value("export/suffix", "")))
+        self.file_format.setCurrentText(str(settings.value("export/format")))
+        self.quality.setValue(int(str(settings.value("export/quality", 0, int))))
+        self.picture_width.setCurrentText(str(settings.value("export/size")))
+        for signal in (
+            self.scope.currentIndexChanged,
+            self.folder.textChanged,
+            self.suffix.textChanged,
+            self.file_format.currentIndexChanged,
+        ):
+            signal.connect(self._explain)
+        self._explain()
+
+    def _make_controls(self) -> None:
+        self.scope, self.file_format, self.picture_width = QComboBox(), QComboBox(), QComboBox()
+        _, selected, everything = map(len, self._groups)
+        self.scope.addItems(["This picture", f"The selection ({selected})", f"All ({everything})"])
+        self.file_format.addItem("As the original", None)
+        for known in WRITABLE:
+            self.file_format.addItem(known.label, known.value)
+        self.picture_width.addItem("Full size", None)
+        for width in _WIDTHS:
+            self.picture_width.addItem(f"At most {width} pixels wide", width)
+        self.folder, self.suffix, self.quality = QLineEdit(), QLineEdit(), QSpinBox()
+        self.suffix.setPlaceholderText("nothing")
+        self.suffix.setValidator(
+            QRegularExpressionValidator(QRegularExpression(r'[^/\\:*?"<>|]*'), self)
+        )
+        self.quality.setRange(0, 100)
+        self.quality.setSpecialValueText("Automatic")
+        self.overwrite = QCheckBox("&Replace files of the same name")
+        self.summary = label()
+        describe(self.scope, "Pictures to export", "Which pictures to export")
+        describe(self.folder, "Folder", "A plain name means a folder beside this picture")
+        describe(self.suffix, "Add to names", "Added to each name, such as -level")
+        describe(self.file_format, "Format", "The kind of file to write")
+        describe(self.quality, "Quality", "From 1 to 100, for JPEG, WebP and AVIF")
+        describe(self.picture_width, "Size", "The width of each export")
+        describe(self.overwrite, "Replace files", "A picture that is open here is never replaced")
+
+    def _lay_out(self) -> None:
+        browse, where, title = QPushButton("&Choose…"), QHBoxLayout(), QLabel("&Folder")
+        browse.setAutoDefault(False)
+        browse.clicked.connect(self._browse)
+        title.setBuddy(self.folder)
+        where.addWidget(self.folder)
+        where.addWidget(browse)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.start = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self._order)
+        buttons.rejected.connect(self.reject)
+        self.summary.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        form = QFormLayout(self)
+        form.addRow("&Pictures", self.scope)
+        form.addRow(title, where)
+        form.addRow("Add to &names", self.suffix)
+        form.addRow("For&mat", self.file_format)
+        form.addRow("&Quality", self.quality)
+        form.addRow("&Size", self.picture_width)
+        form.addRow("", self.overwrite)
+        form.addRow(self.summary)
+        form.addRow(buttons)
+        self.start.setDefault(True)
+        self.setMinimumWidth(480)
+
+    @property
+    def _destination(self) -> Path:
+        return self._example.parent / os.path.expanduser(self.folder.text().strip())  # noqa: PTH111
+
+    @property
+    def _format(self) -> Format | None:
+        return Format(name) if (name := self.file_format.currentData()) else None
+
+    def _explain(self) -> None:
+        ending = self._format.suffixes[0] if self._format else self._example.suffix
+        target = self._destination / f"{self._example.stem}{self.suffix.text()}{ending}"
+        clash = target == self._example
+        doubts = sum(entry.needs_check for entry in self._groups[self.scope.currentIndex()])
+        lines = ["Choose another folder or add to the names: originals are never replaced."]
+        if not clash:
+            lines = [f"{self._example.name} becomes {target}"]
+            lines += (
+                [f"{count(doubts, 'picture')} still marked “Check this” will go too."]
+                if doubts
+                else []
+            )
+        self.summary.setText("\n".join(lines))
+        self.start.setEnabled(not clash)
+        self.quality.setEnabled(self._format in (None, Format.JPEG, Format.WEBP, Format.AVIF))
+
+    def _browse(self) -> None:
+        dialog = QFileDialog(self, "Export to", str(self._example.parent))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(self.folder.setText)
+        dialog.open()
+
+    def _order(self) -> None:
+        for name, value in (
+            ("folder", self.folder.text()),
+            ("suffix", self.suffix.text()),
+            ("format", self.file_format.currentText()),
+            ("quality", self.quality.value()),
+            ("size", self.picture_width.currentText()),
+        ):
+            self._settings.setValue(f"export/{name}", value)
+        options = ExportOptions(
+            format=self._format,
+            quality=(self.quality.isEnabled() and self.quality.value()) or None,
+            width=self.picture_width.currentData(),
+            overwrite=self.overwrite.isChecked(),
+        )
+        entries = self._groups[self.scope.currentIndex()]
+        self.ordered.emit(Order(entries, self._destination, self.suffix.text(), options))
+        self.accept()

@@ -1,0 +1,176 @@
+"""The page for a panorama: the views, the sphere beside them, and the side panel."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import cast
+
+from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QHBoxLayout,
+    QMenu,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QWidgetAction,
+)
+
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.estimator import Estimator
+from upright360.app.window.model.preview import Preview
+from upright360.app.window.seam.inspector import SeamInspector
+from upright360.app.window.sphere.panel import SpherePanel
+from upright360.app.window.views.adjust_actions import AdjustActions
+from upright360.app.window.views.adjust_panel import AdjustPanel
+from upright360.app.window.views.compare import CompareView, Layout
+from upright360.app.window.views.controls import action, button
+from upright360.app.window.views.edit_canvas import EditCanvas
+from upright360.app.window.views.look_around import LookAroundView
+from upright360.app.window.views.page import Items, Page
+from upright360.app.window.views.tools import Tools
+
+_VIEWS = {
+    "result": ("&Result", "The levelled picture"),
+    "side": ("Side by Si&de", "Before and after, with one zoom"),
+    "wipe": ("&Wipe", "Before and after, with a divider to drag"),
+    "look": ("&Look Around", "The result as a 360° viewer shows it"),
+    "seams": ("S&eams", "Inspect the source's edge and poles in the result"),
+}
+_LAYOUTS = {"result": Layout.RESULT, "side": Layout.SIDE_BY_SIDE, "wipe": Layout.WIPE}
+
+
+class _HeldKey(QObject):
+    """Shows the original while B is down, whichever control has the focus."""
+
+    def __init__(self, page: Page, tools: Tools) -> None:
+        super().__init__(page)
+        self._tools = tools
+        shortcut = QShortcut(QKeySequence("B"), page)
+        shortcut.setAutoRepeat(False)
+        shortcut.activated.connect(self._press)
+
+    def _press(self) -> None:
+        self._tools.hold_original(True)
+        cast(QApplication, QApplication.instance()).installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        let_go = (
+            event.type() == QEvent.Type.KeyRelease
+            and isinstance(event, QKeyEvent)
+            and not event.isAutoRepeat()
+        )
+        if let_go or event.type() == QEvent.Type.WindowDeactivate:
+            cast(QApplication, QApplication.instance()).removeEventFilter(self)
+            self._tools.hold_original(False)
+        return False
+
+
+class PanoramaPage(Page):
+    def __init__(self, preview: Preview, estimator: Estimator) -> None:
+        super().__init__()
+        self.tools = Tools(preview.document)
+        self.adjust = AdjustActions(self, preview.document, self.tools)
+        self.panel = AdjustPanel(preview.document, self.tools, self.adjust)
+        self.compare = CompareView(preview, self.tools)
+        self.look_around = LookAroundView(preview, self.tools)
+        self.seams = SeamInspector(preview, estimator)
+        self.sphere = SpherePanel(preview, estimator)
+        _HeldKey(self, self.tools)
+        self._lay_out()
+        self._make_actions()
+
+    def takes(self, entry: Entry | None) -> bool:
+        return entry is not None and not entry.missing and (entry.is_panorama or not entry.survey)
+
+    def save_layout(self, settings: QSettings) -> None:
+        settings.setValue("view", next(name for name in _VIEWS if self.views[name].isChecked()))
+        settings.setValue("grid", self.grid.isChecked())
+        settings.setValue("sphere", self.show_sphere.isChecked())
+        settings.setValue("splitter", self._splitter.saveState())
+
+    def restore_layout(self, settings: QSettings) -> None:
+        name = str(settings.value("view"))
+        self._show_view(name if name in _VIEWS else "side")
+        self.grid.setChecked(bool(settings.value("grid", False, bool)))
+        self.show_sphere.setChecked(bool(settings.value("sphere", False, bool)))
+        self._splitter.restoreState(cast(QByteArray, settings.value("splitter", QByteArray())))
+
+    def _lay_out(self) -> None:
+        self._stack, self._splitter, side = QStackedWidget(), QSplitter(), QScrollArea()
+        for view in (self.compare, self.look_around, self.seams):
+            self._stack.addWidget(view)
+        self._splitter.addWidget(self._stack)
+        self._splitter.addWidget(self.sphere)
+        self._splitter.setChildrenCollapsible(False)
+        self._splitter.setSizes([1000, 1000])
+        self.sphere.hide()
+        side.setWidget(self.panel)
+        side.setWidgetResizable(True)
+        side.setFrameShape(QFrame.Shape.NoFrame)
+        side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        widest = "Estimate: pitch -88.88°, roll -188.88°"
+        side.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 44)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self._splitter)
+        layout.addWidget(side)
+
+    def _make_actions(self) -> None:
+        make, group, adjust = partial(action, self), QActionGroup(self), self.adjust
+        self.views: dict[str, QAction] = {}
+        for key, (name, (text, tip)) in enumerate(_VIEWS.items(), 1):
+            run = partial(self._show_view, name)
+            self.views[name] = group.addAction(make(text, str(key), tip, run, checkable=True))
+        self.grid = make("&Grid", "G", "Level and plumb lines over the picture", checkable=True)
+        self.grid.toggled.connect(self.tools.set_grid)
+        self.show_sphere = make("&Sphere", "S", "The network's matrix, in 3D", checkable=True)
+        self.show_sphere.toggled.connect(self.sphere.setVisible)
+        self.before = button(make("Before", "", "Hold to see the original (hold B)"))
+        self.before.setAutoRaise(True)
+        self.before.setSizePolicy(QSizePolicy())
+        self.before.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.before.pressed.connect(partial(self.tools.hold_original, True))
+        self.before.released.connect(partial(self.tools.hold_original, False))
+        hold = QWidgetAction(self)
+        hold.setDefaultWidget(self.before)
+        zooms = [
+            make("Zoom &In", "Ctrl++; Ctrl+=; +", "Zoom in", lambda: self._view.zoom(2)),
+            make("Zoom &Out", "Ctrl+-; -", "Zoom out", lambda: self._view.zoom(0.5)),
+            make("&Fit", "Ctrl+0; F", "Show it all", lambda: self._view.zoom_to_fit()),
+            make("&Actual Pixels", "Ctrl+1; Z", "100%", lambda: self._view.zoom_to_pixels()),
+            make("Wipe Left", ",", "Move the divider", partial(self.compare.move_wipe, -0.05)),
+            make("Wipe Right", ".", "Move the divider", partial(self.compare.move_wipe, 0.05)),
+        ]
+        nudge = QMenu("N&udge", self)
+        nudge.addActions(adjust.nudges)
+        switches = [*self.views.values(), None, self.grid, self.show_sphere]
+        self.toolbar_items = [*switches, hold]
+        self.view_items = [*switches, None, *zooms]
+        self.edit_items = [adjust.copy, adjust.paste]
+        resets: Items = [adjust.to_estimate, adjust.to_original, adjust.to_sensor, nudge]
+        self.adjust_items = [
+            *adjust.tools.values(),
+            None,
+            adjust.solve,
+            adjust.clear,
+            None,
+            *resets,
+        ]
+
+    @property
+    def _view(self) -> EditCanvas | SeamInspector:
+        return cast(EditCanvas | SeamInspector, self._stack.currentWidget())
+
+    def _show_view(self, name: str) -> None:
+        self.views[name].setChecked(True)
+        if name in _LAYOUTS:
+            self.compare.arrange(_LAYOUTS[name])
+        view = {"look": self.look_around, "seams": self.seams}.get(name, self.compare)
+        self._stack.setCurrentWidget(view)
+        view.setFocus()

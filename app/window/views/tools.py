@@ -1,0 +1,146 @@
+"""What a click or drag in the picture does, and the guides that result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from enum import Enum, auto
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, Signal
+from PySide6.QtGui import QPainter
+
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.views import colours
+from upright360.app.window.views.pane import Pane
+from upright360.engine.sphere.guides import Direction, Guide, solve, with_elevation
+
+_GRIP_PX = 9
+
+Drag = Callable[[QPointF, bool], None]
+"""Called with each position of the pointer, and whether the button has been let go."""
+
+
+class Tool(Enum):
+    PAN = auto()
+    DRAG_HORIZON = auto()
+    VERTICAL = auto()
+    HORIZON_POINT = auto()
+    CENTRE = auto()
+
+
+def _direction(pane: Pane, position: QPointF) -> Direction:
+    x, y, z = pane.to_source(position).tolist()
+    return x, y, z
+
+
+def _elevation_deg(direction: np.ndarray, up: np.ndarray) -> float:
+    return math.degrees(math.asin(np.clip(direction @ up, -1, 1)))
+
+
+class Tools(QObject):
+    """Shared by the views, along with the switches that they all obey."""
+
+    changed = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self.tool = Tool.PAN
+        self.show_grid = False
+        self.show_original = False
+        self._sketch: tuple[Guide, ...] | None = None
+        """The guides as they look while one is being drawn or moved."""
+
+    def choose(self, tool: Tool) -> None:
+        self.tool, self._sketch = tool, None
+        self.changed.emit()
+
+    def set_grid(self, shown: bool) -> None:
+        self.show_grid = shown
+        self.changed.emit()
+
+    def hold_original(self, held: bool) -> None:
+        self.show_original = held
+        self.changed.emit()
+
+    def press(self, pane: Pane, position: QPointF, entry: Entry) -> Drag | None:
+        """Start whatever a press here means. None leaves the drag to the view, which pans."""
+        guides, here = entry.adjustment.guides, _direction(pane, position)
+        if self.tool is Tool.DRAG_HORIZON:
+            return self._drag_horizon(pane, position, entry)
+        if self.tool is Tool.CENTRE:
+            east, north, _ = entry.correction.tilt.matrix @ here
+            self._document.adjust("Centre", yaw_deg=round(math.degrees(math.atan2(east, north)), 2))
+            return lambda position, released: None
+        if grip := self.grip_at(pane, position, entry):
+            return self._move_point(pane, guides, *grip)
+        if self.tool is Tool.VERTICAL:
+            return self._move_point(pane, (*guides, Guide((here, here))), len(guides), 1)
+        if self.tool is Tool.HORIZON_POINT:
+            return self._move_point(pane, (*guides, Guide((here,))), len(guides), 0)
+        return None
+
+    def drop_sketch(self) -> None:
+        self._sketch = None
+
+    def grip_at(self, pane: Pane, position: QPointF, entry: Entry) -> tuple[int, int] | None:
+        """Which guide, and which of its points, is under the pointer."""
+        for index, guide in enumerate(entry.adjustment.guides):
+            for end, point in enumerate(guide.points):
+                if (pane.point(np.array(point)) - position).manhattanLength() <= _GRIP_PX:
+                    return index, end
+        return None
+
+    def remove_guide(self, index: int, entry: Entry) -> None:
+        guides = entry.adjustment.guides
+        self._set_guides("Remove Guide", guides[:index] + guides[index + 1 :])
+
+    def solve_again(self) -> None:
+        if entry := self._document.current:
+            self._set_guides("Solve from Guides", entry.adjustment.guides)
+
+    def paint_guides(self, painter: QPainter, pane: Pane, entry: Entry) -> None:
+        for guide in self._sketch or entry.adjustment.guides:
+            points = np.array(guide.points)
+            if len(points) == 2:
+                pane.draw_curve(painter, np.linspace(points[0], points[1], 24), colours.GUIDE, 2)
+            for point in points:
+                colour = colours.GUIDE if len(points) == 2 else colours.HORIZON
+                pane.draw_ring(painter, point, colour, 4)
+
+    def _set_guides(self, text: str, guides: tuple[Guide, ...]) -> None:
+        entry = self._document.current
+        if entry and guides:
+            self._document.set_tilt(text, solve(guides, entry.correction.tilt).tilt, guides=guides)
+        else:
+            self._document.adjust(text, guides=guides)
+
+    def _move_point(self, pane: Pane, guides: tuple[Guide, ...], index: int, end: int) -> Drag:
+        def drag(position: QPointF, released: bool) -> None:
+            points = list(guides[index].points)
+            points[end] = _direction(pane, position)
+            moved = (*guides[:index], Guide(tuple(points)), *guides[index + 1 :])
+            self._sketch = None if released else moved
+            ends = pane.to_screen(np.array(points))
+            is_slip = len(points) == 2 and np.linalg.norm(ends[0] - ends[1]) < _GRIP_PX
+            if released and not is_slip:
+                self._set_guides("Guide", moved)
+            self.changed.emit()
+
+        return drag
+
+    def _drag_horizon(self, pane: Pane, pressed: QPointF, entry: Entry) -> Drag:
+        """In the result the picture follows the pointer; in the original, the curve does."""
+        start, grabbed, gesture = entry.correction.tilt, pane.to_source(pressed), object()
+
+        def drag(position: QPointF, released: bool) -> None:
+            if released:
+                return
+            under = pane.to_source(position)
+            moved, to = (grabbed, under) if pane.is_result else (under, grabbed)
+            tilt = with_elevation(start, moved, _elevation_deg(to, start.vector))
+            self._document.set_tilt("Drag Horizon", tilt, gesture)
+
+        return drag
