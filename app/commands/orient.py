@@ -1,0 +1,163 @@
+"""`upright360 orient`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upright360.app import options
+from upright360.engine.errors import UprightError
+from upright360.engine.terrain.position import Position, parse_degrees, parse_position
+
+if TYPE_CHECKING:
+    from upright360.engine.terrain.answer import Answer
+    from upright360.engine.terrain.orienter import Orienter
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("photos", nargs="+", metavar="PHOTO", help="ordinary photos or 360° panoramas")
+    add("--dem", type=Path, required=True, metavar="PATH", help=".hgt, zip or GeoTIFF, or a folder")
+    add("--lat", metavar="DEG", help="with --lon, replaces the position in the tags")
+    add("--lon", metavar="DEG")
+    add("--position", metavar="TEXT", help="both at once, as pasted from a map")
+    add("--altitude", type=float, metavar="M", help="above sea level; helps with drone photos")
+    add("--fov", type=float, metavar="DEG", help="across the upright photo, from 3 to 120")
+    add("--method", choices=("skyline", "network"), default="skyline")
+    add("--json", action="store_true", help="print one JSON object a line")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write a copy with the direction in its tags: a file, or a folder for several",
+    )
+    add("--write-unsure", action="store_true", help="write the copy even if it needs review")
+    add("--overlay", metavar="OUT", help="draw the skyline over the photo: a file or a folder")
+    add("--overwrite", action="store_true", help="replace existing outputs, but never an input")
+    options.add_device(parser)
+    options.add_weights(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from upright360.engine.terrain.orienter import Orienter
+    from upright360.engine.terrain.skyline.solve import Hints
+
+    position = _given_position(arguments)
+    Hints(arguments.fov).zooms()
+    weights = "network_weights" if arguments.method == "network" else "edge_weights"
+    orienter = Orienter(arguments.dem, device=arguments.device, **{weights: arguments.weights})
+    copies = _destinations(arguments.photos, arguments.output, is_overlay=False)
+    overlays = _destinations(arguments.photos, arguments.overlay, is_overlay=True)
+    status = 0
+    for file in arguments.photos:
+        try:
+            answer = _orient(file, orienter, position, arguments, overlays.get(file))
+            remarks = [*answer.doubts, *answer.notes]
+            if file in copies and answer.needs_review and not arguments.write_unsure:
+                status = 1
+                remarks.append("No copy was written; add --write-unsure to write it anyway.")
+            elif file in copies:
+                remarks += _write_copy(file, copies[file], answer, arguments)
+        except UprightError as error:
+            status = 1
+            if arguments.json:
+                print(json.dumps({"file": file, "error": str(error)}), flush=True)
+            else:
+                named = str(error).startswith(str(Path(file)))
+                print(error if named else f"{file}: {error}", file=sys.stderr)
+        else:
+            print((_as_json if arguments.json else _as_text)(file, answer), flush=True)
+            for remark in remarks:
+                print(f"{file}: {remark}", file=sys.stderr)
+    return status
+
+
+def _given_position(arguments: Namespace) -> Position | None:
+    pair = arguments.lat, arguments.lon
+    if pair == (None, None):
+        return None if arguments.position is None else parse_position(arguments.position)
+    if None in pair or arguments.position:
+        raise UprightError("Give --lat and --lon together, or --position alone.")
+    return Position(parse_degrees(arguments.lat, "NS"), parse_degrees(arguments.lon, "EW"))
+
+
+def _destinations(photos: list[str], out: str | None, *, is_overlay: bool) -> dict[str, Path]:
+    from upright360.engine.files.formats import Format
+    from upright360.engine.plan import plan
+
+    if out is None:
+        return {}
+    if Path(out).suffix and not Path(out).is_dir() and not out.endswith(("/", "\\")):
+        if len(photos) > 1:
+            raise UprightError(f"{out} names one file; give a folder for several photos.")
+        return {photos[0]: Path(out)}
+    format, suffix = (Format.JPEG, "_overlay") if is_overlay else (None, "")
+    tasks = plan(map(Path, photos), Path(out), format=format, suffix=suffix)
+    names = {task.source: task.destination for task in tasks}
+    return {photo: names[Path(photo)] for photo in photos if Path(photo) in names}
+
+
+def _orient(
+    file: str,
+    orienter: "Orienter",
+    position: Position | None,
+    arguments: Namespace,
+    overlay_path: Path | None,
+) -> "Answer":
+    from upright360.engine.files.output import Inputs, prepare_folder
+    from upright360.engine.files.picture import Kind
+    from upright360.engine.files.read import read_picture
+    from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of
+    from upright360.engine.terrain.overlay import draw_overlay, save_overlay
+
+    picture = read_picture(Path(file), min_width=ORIENT_WIDTH)
+    position = position or position_of(picture)
+    if position is None:
+        raise UprightError("Its tags hold no position; give --lat and --lon.")
+    if arguments.altitude is not None:
+        position = replace(position, altitude_m=arguments.altitude)
+    answer = orienter.orient(picture, position, fov_deg=arguments.fov, method=arguments.method)
+    if overlay_path:
+        best = answer.orientation
+        if picture.kind is Kind.FLAT and best.hfov_deg is None:
+            raise UprightError("The network gives no field of view; an overlay needs --fov.")
+        Inputs(arguments.photos).refuse(overlay_path)
+        prepare_folder(overlay_path.parent)
+        scene = orienter.scene(position, best.eye)
+        overlay = draw_overlay(picture.display(2 * ORIENT_WIDTH), best, scene, picture.crop)
+        save_overlay(overlay_path, overlay, overwrite=arguments.overwrite)
+    return answer
+
+
+def _write_copy(file: str, copy: Path, answer: "Answer", arguments: Namespace) -> tuple[str, ...]:
+    from upright360.engine.files.direction import write_direction
+
+    best, inputs = answer.orientation, arguments.photos
+    return write_direction(
+        file, copy, best.heading_deg, best.tilt, overwrite=arguments.overwrite, protected=inputs
+    )
+
+
+def _as_json(file: str, answer: "Answer") -> str:
+    best = answer.orientation
+    return json.dumps(
+        {
+            "file": file,
+            "yaw": round(best.heading_deg, 3) % 360,
+            "pitch": round(best.tilt.pitch_deg, 3),
+            "roll": round(best.tilt.roll_deg, 3),
+            "fov": best.hfov_deg and round(best.hfov_deg, 3),
+            "needs_review": answer.needs_review,
+        }
+    )
+
+
+def _as_text(file: str, answer: "Answer") -> str:
+    best = answer.orientation
+    lens = f", field of view {best.hfov_deg:.1f}°" if best.hfov_deg else ""
+    return (
+        f"{file}: heading {best.heading_deg:.2f}°, pitch {best.tilt.pitch_deg:+.2f}°, "
+        f"roll {best.tilt.roll_deg:+.2f}°{lens}{'; check this one' if answer.needs_review else ''}"
+    )

@@ -1,0 +1,1 @@
+"""The published orientation network. Importing its modules loads torch."""

@@ -1,0 +1,76 @@
+"""Runs the network in its two stages."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.answer import NetworkAnswer
+from upright360.engine.terrain.ground import Ground
+from upright360.engine.terrain.network.config import NetworkConfig
+from upright360.engine.terrain.network.inputs import Tiles, panorama_grid, photo_batch
+from upright360.engine.terrain.network.model import (
+    CLASSES_DEG,
+    OrientationNetwork,
+    Output,
+    circular_mean,
+    wrapped,
+)
+from upright360.engine.terrain.orientation import AS_STATED, Eye, Orientation
+from upright360.engine.weights import load_weights, save_weights
+
+_KIND = "terrain network"
+
+
+def save_network(path: Path, network: OrientationNetwork, training: dict[str, Any]) -> None:
+    save_weights(path, _KIND, network, {"config": asdict(network.config), "training": training})
+
+
+def load_network(path: Path) -> OrientationNetwork:
+    def build(facts: dict[str, Any]) -> OrientationNetwork:
+        config = facts["config"] | {"frozen": tuple(facts["config"]["frozen"])}
+        return OrientationNetwork(NetworkConfig(**config))
+
+    return load_weights(path, _KIND, build)
+
+
+@torch.inference_mode()
+def predict(
+    network: OrientationNetwork, photo: np.ndarray, ground: Ground, eye: Eye = AS_STATED
+) -> NetworkAnswer:
+    config = network.config
+    grid = panorama_grid(config)
+    panorama, batch = ground.relief(grid, eye).shaded(), photo_batch([photo], config)
+    tiles = Tiles.cut(panorama, config, 0)
+    output = network(batch, tiles)
+    first = _decode(output, tiles, config, eye)
+    near = Tiles.cut(panorama, config, first.heading_deg, near=True)
+    second = _decode(network(batch, near), near, config, eye, first.heading_deg)
+    cells = (output.attention[0].exp() * output.importance[0, ..., None, None]).sum((0, 1))
+    attention = cv2.resize((cells / cells.max()).cpu().numpy(), (grid.width, grid.height))
+    return NetworkAnswer(second, first, attention, grid)
+
+
+def _decode(
+    output: Output, tiles: Tiles, config: NetworkConfig, eye: Eye, near_deg: float | None = None
+) -> Orientation:
+    def angle(logits: Tensor, classes_deg: Tensor) -> float:
+        beyond = (
+            wrapped(classes_deg - classes_deg[logits.argmax()]).abs() > config.decode_within_deg
+        )
+        return float(circular_mean(logits.masked_fill(beyond, -torch.inf).softmax(0), classes_deg))
+
+    heading, pitch, roll = (logits[0].cpu() for logits in output.logits)
+    bearings = CLASSES_DEG[0] + tiles.left_deg
+    if near_deg is not None:
+        outside = wrapped(bearings - near_deg).abs() > config.tile_deg / 2
+        heading = heading.masked_fill(outside, -torch.inf)
+    tilt = Tilt.from_angles(angle(pitch, CLASSES_DEG[1]), angle(roll, CLASSES_DEG[2]))
+    return Orientation(angle(heading, bearings) % 360, tilt, None, eye)

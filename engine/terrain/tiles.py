@@ -1,0 +1,113 @@
+"""Finds the elevation files under a path, and where each one lies."""
+
+from __future__ import annotations
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import rasterio
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.warp import transform_bounds
+
+from upright360.engine.errors import UprightError
+from upright360.engine.terrain.position import Position
+
+WHERE_PUBLISHED = (
+    "free tiles are published at viewfinderpanoramas.org, earthexplorer.usgs.gov and "
+    "opentopography.org"
+)
+_DRIVERS = {".hgt": "SRTMHGT", ".tif": "GTiff", ".tiff": "GTiff"}
+_HGT_NAME = re.compile(r"([NS])(\d\d)([EW])(\d\d\d)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One raster, with its bounds in WGS 84 degrees."""
+
+    source: str
+    west: float
+    south: float
+    east: float
+    north: float
+
+    def holds(self, position: Position) -> bool:
+        return self.is_within(position, 0, 0)
+
+    def is_within(self, position: Position, latitude_deg: float, longitude_deg: float) -> bool:
+        span = self.east - self.west + (360 if self.east < self.west else 0)
+        return (
+            self.south - latitude_deg <= position.latitude <= self.north + latitude_deg
+            and (position.longitude - self.west + longitude_deg) % 360 <= span + 2 * longitude_deg
+        )
+
+
+@contextmanager
+def open_raster(source: str) -> Iterator[rasterio.DatasetReader]:
+    # Naming the driver keeps a file from posing as a format that can point at other files.
+    driver = _DRIVERS[Path(source).suffix.lower()]
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.open(source, driver=driver) as raster,
+        ):
+            yield raster
+    except (RasterioError, CPLE_BaseError) as error:
+        raise UprightError(f"{Path(source).name} is damaged or not an elevation model.") from error
+
+
+def find_tiles(path: Path) -> tuple[list[Tile], list[str]]:
+    """The usable tiles in a file or folder, and a sentence on each unusable one."""
+    if not path.exists():
+        raise UprightError(f"The elevation model {path} does not exist.")
+    tiles, problems = [], []
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        try:
+            for source in _rasters_in(file):
+                tiles.append(_locate(source))
+        except UprightError as error:
+            problems.append(str(error))
+    if not tiles:
+        nothing = f"{path} holds no .hgt or GeoTIFF elevation data; {WHERE_PUBLISHED}."
+        raise UprightError(problems[0] if problems else nothing)
+    return tiles, problems
+
+
+def _rasters_in(file: Path) -> list[str]:
+    def is_raster(name: Path) -> bool:
+        return name.suffix.lower() in _DRIVERS and not name.name.startswith(".")
+
+    if not file.is_file():
+        return []
+    if file.suffix.lower() != ".zip":
+        return [str(file.resolve())] if is_raster(file) else []
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, OSError) as error:
+        raise UprightError(f"{file.name} is not a readable zip archive.") from error
+    return [f"/vsizip/{{{file.resolve()}}}/{name}" for name in names if is_raster(Path(name))]
+
+
+def _locate(source: str) -> Tile:
+    name = Path(source).name
+    if name.lower().endswith(".hgt"):
+        # The name alone places it, so a folder of thousands opens at once.
+        if not (match := _HGT_NAME.match(name)):
+            raise UprightError(f"{name} cannot be placed: .hgt files are named like N27E086.hgt.")
+        south = int(match[2]) * (-1 if match[1] in "Ss" else 1)
+        west = int(match[4]) * (-1 if match[3] in "Ww" else 1)
+        return Tile(source, west, south, west + 1, south + 1)
+    with open_raster(source) as raster:
+        if raster.count > 2 or raster.dtypes[0] == "uint8":
+            raise UprightError(f"{name} holds a picture, not heights.")
+        crs = raster.crs
+        if not crs or not (crs.is_geographic or crs.is_projected) or raster.transform.is_identity:
+            raise UprightError(f"{name} is in an unknown projection, so it cannot be placed.")
+        west, south, east, north = transform_bounds(crs, "EPSG:4326", *raster.bounds)
+        return Tile(source, west, min(south, north), east, max(south, north))

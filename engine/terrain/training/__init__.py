@@ -1,0 +1,1 @@
+"""Training and evaluation of the edge weights and the orientation network."""
