@@ -1,1 +1,1 @@
-"""Reading, writing and metadata."""
+"""Reading and writing pictures, with their metadata."""

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
-import cv2
 import numpy as np
 
+from upright360.engine.errors import CancelCheck, Progress
+from upright360.engine.sphere.parallel import for_each
 from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Projection
+from upright360.engine.sphere.sampler import Interpolation, Sampler
 
-Interpolation = Literal["nearest", "linear", "cubic", "lanczos"]
+__all__ = ["Interpolation", "resample", "sample_directions"]
 
-_FLAGS = {
-    "nearest": cv2.INTER_NEAREST,
-    "linear": cv2.INTER_LINEAR,
-    "cubic": cv2.INTER_CUBIC,
-    "lanczos": cv2.INTER_LANCZOS4,
-}
-_REACH = 4  # the widest kernel's radius, in pixels
-_STRIP_PIXELS = 60_000  # a strip's float32 maps stay in the processor's cache
+# A tile's float32 maps stay in the processor's cache, and OpenCV starts no threads for it.
+_TILE_HEIGHT, _TILE_WIDTH = 64, 1024
+
+_Tile = tuple[slice, slice]
 
 
 def resample(
@@ -28,57 +24,78 @@ def resample(
     *,
     crop: Crop = WHOLE,
     interpolation: Interpolation = "cubic",
+    straight_alpha: bool = False,
+    out: np.ndarray | None = None,
+    progress: Progress | None = None,
+    cancelled: CancelCheck | None = None,
 ) -> np.ndarray:
     """Draw `target` from equirectangular `pixels` (H, W[, C]) that cover `crop`.
 
     `matrix` takes a direction in the target to the direction to sample. The target defaults
-    to the source's own grid. What the source does not cover is zero.
+    to the source's own grid. What the source does not cover is zero. `straight_alpha` says
+    that the last channel is an alpha by which the colours have not been multiplied.
     """
     source = Equirect(pixels.shape[1], pixels.shape[0], crop)
     target = target or source
-    out = np.empty((target.height, target.width, *pixels.shape[2:]), pixels.dtype)
+    if out is None:
+        out = np.empty((target.height, target.width, *pixels.shape[2:]), pixels.dtype)
+    canvas = np.atleast_3d(out)
+    sampler = Sampler(np.atleast_3d(pixels), crop, interpolation, straight_alpha)
     a, b = target.column_terms(np.arange(target.width, dtype=np.float64))
-    columns = (matrix[:, :2] @ np.stack([a, b])).astype(np.float32)[:, None, :]
+    across = (matrix[:, :2] @ np.stack([a, b])).astype(np.float32)[:, None, :]
     scale, z = target.row_terms(np.arange(target.height, dtype=np.float64))
     scale = scale.astype(np.float32)[:, None]
     lift = np.outer(matrix[:, 2], z).astype(np.float32)[:, :, None]
-    step = max(1, _STRIP_PIXELS // target.width)
-    for top in range(0, target.height, step):
-        rows = slice(top, top + step)
-        directions = columns * scale[rows] + lift[:, rows]
+    # A rotation takes antipodes to antipodes, so the map of one half gives that of the other.
+    paired = crop == WHOLE and _holds_antipodes(target)
+    half_width = target.width // 2
+
+    def draw(tile: _Tile) -> None:
+        rows, columns = tile
+        directions = across[:, :, columns] * scale[rows]
+        directions += lift[:, rows]
         x, y = source.pixels(np.moveaxis(directions, 0, -1))
-        out[rows] = _sample(pixels, crop, x, y, _FLAGS[interpolation])
+        canvas[tile] = sampler.at(x, y)
+        if paired:
+            x -= np.copysign(source.width / 2, x - (source.width - 1) / 2)
+            opposite = slice(columns.start + half_width, columns.stop + half_width)
+            canvas[::-1][rows, opposite] = sampler.at(x, source.height - 1 - y)
+
+    tiles = _tiles(target.height, half_width if paired else target.width)
+    for_each(draw, tiles, target.width * target.height, progress, cancelled)
     return out
 
 
-def _sample(pixels: np.ndarray, crop: Crop, x: np.ndarray, y: np.ndarray, flag: int) -> np.ndarray:
-    height, width = pixels.shape[:2]
-    shape = (*x.shape, *pixels.shape[2:])
-    border = cv2.BORDER_WRAP if crop.width == 1 else cv2.BORDER_REPLICATE
-    out = cv2.remap(pixels, x, y, flag, borderMode=border).reshape(shape)
-    if crop.width == 1:
-        # Wrapping is right for the ±180° edge, but it also joins the top row to the bottom one.
-        # Beyond a pole lies the same strip, flipped and shifted by half the width.
-        for near, rim, depth, is_pole in (
-            (y < _REACH, pixels[: 2 * _REACH + 1], y, crop.top == 0),
-            (
-                y > height - 1 - _REACH,
-                pixels[: -2 * _REACH - 2 : -1],
-                height - 1 - y,
-                crop.top + crop.height == 1,
-            ),
-        ):
-            if near.any():
-                beyond = np.roll(rim[::-1], width // 2 if is_pole else 0, axis=1)
-                cap = np.concatenate([beyond, rim])
-                at = np.flatnonzero(near)
-                for part in np.array_split(at, len(at) // 30_000 + 1):
-                    across, down = x.flat[part][None], depth.flat[part][None] + len(rim)
-                    values = cv2.remap(cap, across, down, flag, borderMode=border)
-                    out.reshape(-1, *shape[2:])[part] = values.reshape(-1, *shape[2:])
-    if crop != WHOLE:
-        outside = (y < -0.501) | (y > height - 0.499)
-        if crop.width != 1:
-            outside |= (x < -0.501) | (x > width - 0.499)
-        out[outside] = 0
+def sample_directions(
+    pixels: np.ndarray,
+    directions: np.ndarray,
+    *,
+    crop: Crop = WHOLE,
+    interpolation: Interpolation = "cubic",
+) -> np.ndarray:
+    """The values of `pixels` (H, W[, C]) along `directions` (h, w, 3) of any length."""
+    source = Equirect(pixels.shape[1], pixels.shape[0], crop)
+    height, width = directions.shape[:2]
+    out = np.empty((height, width, *pixels.shape[2:]), pixels.dtype)
+    sampler = Sampler(np.atleast_3d(pixels), crop, interpolation, straight_alpha=False)
+
+    def draw(tile: _Tile) -> None:
+        x, y = source.pixels(np.ascontiguousarray(directions[tile], np.float32))
+        np.atleast_3d(out)[tile] = sampler.at(x, y)
+
+    for_each(draw, _tiles(height, width), height * width)
     return out
+
+
+def _holds_antipodes(grid: Projection) -> bool:
+    return isinstance(grid, Equirect) and grid.crop == WHOLE and grid.width % 2 == 0
+
+
+def _tiles(height: int, width: int) -> list[_Tile]:
+    tile_width = -(-width // -(-width // _TILE_WIDTH))  # equal columns, with no sliver left
+    tile_height = _TILE_HEIGHT * _TILE_WIDTH // max(tile_width, _TILE_HEIGHT)
+    return [
+        (slice(top, top + tile_height), slice(left, min(left + tile_width, width)))
+        for top in range(0, height, tile_height)
+        for left in range(0, width, tile_width)
+    ]

@@ -1,0 +1,159 @@
+"""`upright360 level`: exports level copies of files and folders."""
+
+from __future__ import annotations
+
+import math
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upright360.app import options
+from upright360.engine.errors import UprightError
+from upright360.engine.files.formats import WRITABLE, Format
+from upright360.engine.files.options import ExportOptions
+
+if TYPE_CHECKING:
+    from upright360.engine.files.scan import Scan
+    from upright360.engine.plan import Task
+    from upright360.engine.upright.leveller import Leveller
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"'{text}' is not a number")
+
+
+def _format(text: str) -> str:
+    return Format.of_name(Path(f"name.{text}")) or text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="FILE|FOLDER")
+    add("-o", "--output", required=True, metavar="OUT", help="a file for one file, else a folder")
+    add("-r", "--recursive", action="store_true", help="include subfolders, and keep their tree")
+    add("--overwrite", action="store_true", help="replace existing outputs (never an input)")
+    add("--report", type=Path, metavar="FILE", help="write a CSV row for each file")
+
+    add = parser.add_argument_group("rotation").add_argument
+    add("--pitch", type=_number, metavar="DEG", help="the camera's pitch, in place of the estimate")
+    add("--roll", type=_number, metavar="DEG", help="the camera's roll, in place of the estimate")
+    add("--yaw", type=_number, metavar="DEG", default=0.0, help="turn the centre to the right")
+    add("--same-rotation", action="store_true", help="give all the files one rotation")
+    add("--no-brackets", action="store_true", help="estimate each frame of a bracket by itself")
+    add(
+        "--horizon",
+        type=_number,
+        metavar="PERCENT",
+        help="for 360° strips without tags: how far down the horizon is",
+    )
+
+    add = parser.add_argument_group("output (by default, as the source came)").add_argument
+    add("--format", type=_format, choices=[str(format) for format in WRITABLE])
+    add("--quality", type=options.positive_int, metavar="1-100", help="for JPEG, WebP and AVIF")
+    add("--width", type=options.positive_int, metavar="PIXELS", help="reduce to at most this width")
+    add("--interpolation", choices=("linear", "cubic", "lanczos"), help="cubic; linear for HDR")
+    add("--suffix", default="", metavar="TEXT", help="add this to each name in the output folder")
+    add("--metadata-only", action="store_true", help="write pose tags; leave the pixels alone")
+    options.add_kind(parser)
+    options.add_device(parser)
+    options.add_weights(parser)
+
+
+def run(arguments: Namespace) -> int:
+    if (arguments.pitch is None) != (arguments.roll is None):
+        raise UprightError("Give both --pitch and --roll, or neither.")
+    export = ExportOptions(
+        arguments.format,
+        arguments.quality,
+        arguments.width,
+        arguments.interpolation,
+        arguments.overwrite,
+        arguments.metadata_only,
+    )
+
+    from upright360.app.commands.level_output import Tally
+    from upright360.engine.batch import level_many
+    from upright360.engine.files.scan import scan
+
+    found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
+    tasks = _tasks(arguments, found, export)
+
+    def load() -> Leveller:
+        from upright360.engine.upright.leveller import Leveller
+
+        leveller = Leveller(arguments.device, arguments.weights)
+        tally.use(leveller)
+        return leveller
+
+    with ExitStack() as stack:
+        tally = stack.enter_context(Tally(found))
+        listeners = [tally.add]
+        if arguments.report:
+            from upright360.engine.report import csv_report
+
+            _check_report(arguments.report, tasks)
+            listeners.append(stack.enter_context(csv_report(arguments.report, export.overwrite)))
+        outcomes = level_many(
+            tasks,
+            options=export,
+            leveller=load,
+            same_rotation=arguments.same_rotation,
+            find_sets=not arguments.no_brackets,
+        )
+        for outcome in stack.enter_context(closing(outcomes)):
+            for listener in listeners:
+                listener(outcome)
+    if not tally.panoramas and not tally.failures:
+        hint = "" if arguments.recursive else " (--recursive looks in subfolders)"
+        raise UprightError(f"{', '.join(arguments.inputs)}: no panorama was found{hint}.")
+    return 1 if tally.failures else 0
+
+
+def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
+    from upright360.engine.files.output import Inputs
+    from upright360.engine.files.picture import Kind
+    from upright360.engine.plan import Task, plan
+    from upright360.engine.sphere.tilt import Correction, Tilt
+
+    out = Path(arguments.output)
+    folders = [path for path in arguments.inputs if os.path.isdir(path)]  # noqa: PTH112
+    if out in Inputs(folders):
+        raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
+    to_folder = arguments.output.endswith(("/", os.sep)) or os.path.isdir(out)  # noqa: PTH112
+    if folders or to_folder or len(arguments.inputs) > 1:
+        tasks = plan(
+            found.found,
+            out,
+            format=export.format,
+            suffix=arguments.suffix,
+            metadata_only=export.metadata_only,
+        )
+    else:
+        tasks = [Task(found.found[0].path, out)]
+    given = arguments.pitch is not None
+    settings = {
+        "correction": Correction(Tilt.from_angles(arguments.pitch, arguments.roll))
+        if given
+        else None,
+        "yaw_deg": arguments.yaw,
+        "kind": arguments.kind and Kind(arguments.kind),
+        "horizon": None if arguments.horizon is None else arguments.horizon / 100,
+    }
+    return [replace(task, **settings) for task in tasks]
+
+
+def _check_report(report: Path, tasks: list[Task]) -> None:
+    from upright360.engine.files.output import Inputs
+    from upright360.engine.files.sidecar import sidecars
+
+    Inputs(path for task in tasks for path in (task.source, *sidecars(task.source))).refuse(report)
+    if Format.of_name(report) or report.suffix.lower() == ".xmp":
+        raise UprightError(f"{report}: a report is CSV, and this name could be that of an export.")

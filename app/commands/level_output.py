@@ -1,0 +1,109 @@
+"""What `upright360 level` tells the user, as it goes and at the end."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from upright360.engine.batch import Failed
+from upright360.engine.files.scan import Scan
+from upright360.engine.job import Levelled
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+
+class Tally:
+    """Results go to standard output; faults, notices and progress to standard error."""
+
+    def __init__(self, found: Scan) -> None:
+        self.panoramas = 0
+        self.failures = len(found.unreadable)
+        self._found = found
+        self._already_done = self._flat = 0
+        self._failed: list[Path] = []
+        self._to_review: list[Path] = []
+        self._leveller: Leveller | None = None
+        self._device = ""
+        self._bar = None
+        if len(found.found) > 1 and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=len(found.found), unit="file", leave=False)
+
+    def __enter__(self) -> Tally:
+        for message in self._found.unreadable:
+            self._say(message, sys.stderr)
+        counts = ((self._found.raw, "RAW file"), (self._found.video, "video"))
+        if skipped := [_count(number, noun) for number, noun in counts if number]:
+            self._say(f"Skipped {' and '.join(skipped)}.", sys.stdout)
+        return self
+
+    def use(self, leveller: Leveller) -> None:
+        self._leveller = leveller
+
+    def add(self, outcome: Levelled | Failed, /) -> None:
+        if self._leveller and self._leveller.device_name != self._device:
+            self._device = self._leveller.device_name
+            self._say(f"Estimating on {self._device}.", sys.stdout)
+        if isinstance(outcome, Levelled):
+            self._add_export(outcome)
+        elif outcome.skipped:
+            self._flat += 1
+            self._say(f"Skipped {outcome.message}", sys.stderr)
+        else:
+            self.failures += 1
+            self._failed.append(outcome.source)
+            self._say(outcome.message, sys.stderr)
+        if self._bar:
+            self._bar.update()
+
+    def _add_export(self, result: Levelled) -> None:
+        self.panoramas += 1
+        self._already_done += result.already_done
+        if result.needs_review:
+            self._to_review.append(result.destination)
+        tilt, total = result.correction.tilt, len(self._found.found)
+        line = f"{result.source} -> {result.destination}: "
+        line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
+        line += f" (±{result.uncertainty_deg:.1f}°)" if result.uncertainty_deg is not None else ""
+        line += ", already done" * result.already_done
+        place = f"[{self.panoramas + len(self._failed) + self._flat}/{total}] "
+        self._say(place * (total > 1) + line, sys.stdout)
+        for notice in result.notices:
+            self._say(f"{result.source}: {notice}", sys.stderr)
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.close()
+            self._bar = None
+        if len(self._found.found) > 1 and (self.panoramas or self._failed):
+            counts = {
+                "exported": self.panoramas - self._already_done,
+                "already done": self._already_done,
+                "skipped": self._flat,
+                "failed": len(self._failed),
+            }
+            summary = ", ".join(f"{number} {state}" for state, number in counts.items() if number)
+            self._say(f"{summary}.", sys.stdout)
+            self._list("Failed:", self._failed)
+        self._list("Exported, but to review (the estimate is unsure):", self._to_review)
+
+    def _list(self, heading: str, paths: list[Path]) -> None:
+        if paths:
+            self._say(heading, sys.stdout)
+            for path in sorted(paths):
+                self._say(f"  {path}", sys.stdout)
+
+    def _say(self, line: str, stream: TextIO) -> None:
+        # A file name may hold control characters, which a terminal would obey.
+        line = "".join(c if c.isprintable() or c > "\x9f" else repr(c)[1:-1] for c in line)
+        if self._bar:
+            self._bar.write(line, stream)
+        else:
+            print(line, file=stream, flush=True)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,160 @@
+"""Exposure brackets: frames of one view, close in time, that must all get the same rotation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from upright360.engine.errors import CancelCheck, UprightError, stop_if
+from upright360.engine.files.picture import Kind
+from upright360.engine.files.read import read_header, read_picture, require_panorama
+from upright360.engine.files.tags import Tags
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+ViewOf = Callable[[Path], np.ndarray]
+"""Gives an 8-bit sRGB copy, 256 px wide or more. It may raise `UprightError`."""
+
+_LONGEST_PAUSE_S = 30  # 360° cameras take seconds to stitch each frame
+_LEAST_STEP_EV = 0.25
+_VIEW_WIDTH = 256
+_LEAST_LIKENESS = 0.6
+_FRAMES_COMPARED = 4
+_FRAMES_JUDGED = 24
+_FRAMES_ESTIMATED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    path: Path
+    tags: Tags
+    size: tuple[int, int]
+
+
+class _Frame(NamedTuple):
+    folder: str
+    size: tuple[int, int]
+    taken: datetime
+    path: Path
+    exposure_ev: float
+    exposure_s: float
+
+    def follows(self, other: _Frame) -> bool:
+        # Noise reduction doubles the time that a long exposure takes.
+        longest_s = _LONGEST_PAUSE_S + 2 * max(self.exposure_s, other.exposure_s)
+        return (
+            (self.folder, self.size) == (other.folder, other.size)
+            and (self.taken - other.taken).total_seconds() <= longest_s
+            and abs(self.exposure_ev - other.exposure_ev) >= _LEAST_STEP_EV
+        )
+
+
+def candidates(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
+    """Runs of frames that follow closely, each exposed unlike the one before. Reads no files."""
+    frames = sorted(
+        _Frame(str(shot.path.parent), shot.size, tags.taken, shot.path, ev, tags.exposure_s or 0)
+        for shot in shots
+        if (tags := shot.tags).taken and (ev := tags.exposure_ev) is not None
+    )
+    runs: list[list[_Frame]] = []
+    for frame in frames:
+        if not runs or not frame.follows(runs[-1][-1]):
+            runs.append([])
+        runs[-1].append(frame)
+    return [tuple(frame.path for frame in run) for run in runs if len(run) > 1]
+
+
+def split_by_view(paths: Sequence[Path], view_of: ViewOf) -> list[tuple[Path, ...]]:
+    """The sets of two or more, within a run, that show the same view in the same pose."""
+    sets: list[list[Path]] = []
+    recent: list[np.ndarray] = []
+    for path in paths:
+        try:
+            grey = _grey(view_of(path))
+        except UprightError:
+            continue
+        verdicts = [_same_view(grey, other) for other in recent]
+        # A frame that is all black or white shares nothing to judge by; its tags decide.
+        if not recent or (False in verdicts and True not in verdicts):
+            sets.append([])
+            recent = []
+        sets[-1].append(path)
+        recent = [*recent, grey][-_FRAMES_COMPARED:]
+    return [tuple(frames) for frames in sets if len(frames) > 1]
+
+
+def best_exposed(paths: Sequence[Path], view_of: ViewOf) -> list[Path]:
+    """The few frames with the most mid-tones, best first."""
+    scores = {}
+    for path in paths[:: -(-len(paths) // _FRAMES_JUDGED)]:
+        with suppress(UprightError):
+            scores[path] = float(np.exp(-(((_grey(view_of(path)) - 120) / 70) ** 2)).mean())
+    best = sorted(scores, key=lambda path: -scores[path])[:_FRAMES_ESTIMATED]
+    return [path for path in best if scores[path] >= 0.8 * scores[best[0]]]
+
+
+def find_brackets(
+    paths: Iterable[Path], cancelled: CancelCheck | None = None
+) -> list[tuple[Path, ...]]:
+    """Files that cannot be read are in no set."""
+
+    def shots() -> Iterable[Shot]:
+        for path in paths:
+            stop_if(cancelled)
+            with suppress(UprightError):
+                header = read_header(path)
+                yield Shot(path, header.tags, (header.width, header.height))
+
+    view_of = _reader(None, cancelled)
+    return [frames for run in candidates(shots()) for frames in split_by_view(run, view_of)]
+
+
+def estimate_set(
+    paths: Sequence[Path],
+    leveller: Leveller,
+    *,
+    kind: Kind | None = None,
+    cancelled: CancelCheck | None = None,
+) -> Estimate:
+    """The surest estimate among the best-exposed frames."""
+    frames = best_exposed(paths, _reader(kind, cancelled)) or paths[:1]
+    pictures = (read_picture(path, kind=kind, min_width=ESTIMATE_WIDTH) for path in frames)
+    estimates = [leveller.estimate(picture, cancelled) for picture in pictures]
+    return min(estimates, key=lambda estimate: (estimate.needs_review, estimate.uncertainty_deg))
+
+
+def _reader(kind: Kind | None, cancelled: CancelCheck | None) -> ViewOf:
+    def view_of(path: Path) -> np.ndarray:
+        stop_if(cancelled)
+        picture = read_picture(path, kind=kind, min_width=_VIEW_WIDTH)
+        require_panorama(picture)
+        return picture.display(_VIEW_WIDTH)
+
+    return view_of
+
+
+def _grey(view: np.ndarray) -> np.ndarray:
+    small = cv2.resize(view, (_VIEW_WIDTH, _VIEW_WIDTH // 2), interpolation=cv2.INTER_AREA)
+    return small.mean(axis=2, dtype=np.float32)
+
+
+def _same_view(first: np.ndarray, second: np.ndarray) -> bool | None:
+    """Compares fine detail where both are well exposed; None if there is too little of that."""
+    usable = (np.minimum(first, second) > 6) & (np.maximum(first, second) < 245)
+    usable = cv2.erode(usable.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    usable[-len(usable) // 5 :] = False  # the tripod, or the car, is the same in every view
+    if usable.mean() < 0.02:
+        return None
+    # Exposure scales the values, so the detail of their logarithm stays. The limit keeps one
+    # strong edge, such as the horizon, from outweighing everything else.
+    a, b = (cv2.Laplacian(np.log(grey + 4), -1)[usable].clip(-0.3, 0.3) for grey in (first, second))
+    return bool(a @ b > _LEAST_LIKENESS * np.linalg.norm(a) * np.linalg.norm(b))

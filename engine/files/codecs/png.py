@@ -1,0 +1,159 @@
+"""PNG: pixels through libpng, and the chunks around them."""
+
+from __future__ import annotations
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+
+from upright360.engine.files.codecs import Job, read_exactly, read_span
+from upright360.engine.files.formats import Format
+from upright360.engine.files.metadata import blocks
+from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
+from upright360.engine.files.storage import Layer, Span, Storage
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
+_OF_THE_OLD_PIXELS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"iDOT", b"vpAg", b"oFFs")
+_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+_XMP = b"XML:com.adobe.xmp"
+_RAW_PROFILE = b"Raw profile type "  # ImageMagick's and exiv2's way to store a block, in hex
+_LARGEST_TEXT = 64 * 2**20
+_NAMES = {b"caBX": blocks.SIGNATURE, b"sRGB": "", b"pHYs": "", b"tIME": ""}
+
+
+def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, Span]]:
+    """The type of each, and the span of all of it: length, type, data and checksum."""
+    at, kind = len(_SIGNATURE), b""
+    while kind != b"IEND":
+        size, kind = struct.unpack(">I4s", read_span(file, (at, 8)))
+        if not kind.isalpha():
+            raise ValueError("not a chunk")
+        yield kind, (at, size + 12)
+        at += size + 12
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+
+def _inflate(data: bytes, room: int) -> bytes:
+    stream = zlib.decompressobj()
+    result = stream.decompress(data, max(room, 1))
+    if not stream.eof:
+        raise ValueError("cut short, or too large")
+    return result
+
+
+def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
+    """The name and content of the metadata block that a chunk holds, if it holds one."""
+    if kind == b"eXIf":
+        return "exif", data
+    keyword, _, text = data.partition(b"\0")
+    if kind == b"iCCP":
+        return "icc", blocks.whole_icc(_inflate(text[1:], room))
+    if kind not in (b"tEXt", b"zTXt", b"iTXt") or not keyword.startswith((_XMP, _RAW_PROFILE)):
+        return None
+    if kind == b"iTXt":
+        _, _, body = text[2:].split(b"\0", 2)
+        text = _inflate(body, room) if text[0] else body
+    elif kind == b"zTXt":
+        text = _inflate(text[1:], room)
+    if keyword == _XMP:
+        return "xmp", text
+    name = keyword.removeprefix(_RAW_PROFILE).decode("latin-1").lower()
+    _, _, digits = text.split(None, 2)
+    block = bytes.fromhex(digits.decode("latin-1"))
+    if name == "app1":
+        name = "xmp" if block.startswith(b"http") else "exif"
+    if name == "iptc" and block.startswith(b"8BIM"):
+        name = "8bim"
+    return (name, block) if name in ("exif", "xmp", "iptc", "8bim") else None
+
+
+def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
+    width, height, bits, colour_type = struct.unpack(">IIBB", read_span(file, (16, 10)))
+    spans, extras, beside = [], [], set()
+    found: dict[str, bytes] = {}
+    channels, cicp, room = _CHANNELS[colour_type], None, _LARGEST_TEXT
+    for kind, span in _chunks(file):
+        if kind in _PIXEL_CHUNKS:
+            spans.append(span)
+            channels += kind == b"tRNS"
+        elif kind in _ANIMATION:
+            beside.add("animation")
+        elif kind not in _OF_THE_OLD_PIXELS:
+            whole = read_span(file, span)
+            with costs_only(f"{kind.decode()} chunk", notices):
+                data = whole[8:-4]
+                if whole != _chunk(kind, data):
+                    raise ValueError("wrong checksum")
+                if kind == b"cICP":
+                    cicp = struct.unpack_from("BB", data)
+                elif block := _block(kind, data, room):
+                    found.setdefault(*block)
+                    room -= len(block[1])
+                else:
+                    extras.append(Extra(_NAMES.get(kind, f"{kind.decode()} chunk"), whole))
+    dtype = np.dtype("u2" if bits == 16 else "u1")
+    storage = Storage(
+        Format.PNG, width, height, channels, dtype, tuple(spans), beside_pixels=tuple(beside)
+    )
+    return storage, Metadata(
+        blocks.checked_exif(found.get("exif", b""), notices),
+        blocks.checked_xmp(found.get("xmp", b""), notices),
+        found.get("icc", b""),
+        blocks.checked_photoshop(found.get("8bim", b""), found.get("iptc", b""), notices),
+        cicp,
+        extras=tuple(extras),
+    )
+
+
+def decode(
+    file: BinaryIO, storage: Storage, metadata: Metadata, min_width: int, notices: Notices
+) -> tuple[list[Layer], Metadata]:
+    data = bytearray(_SIGNATURE)  # only the pixels' chunks, so that no other can upset libpng
+    for span in storage.spans:
+        data += read_span(file, span)
+    return [Layer(np.atleast_3d(imagecodecs.png_decode(data)))], metadata
+
+
+def encode(
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+) -> None:
+    # On photographs this is within a few percent of libpng's defaults, in a fraction of the time.
+    png = imagecodecs.PNG
+    data = imagecodecs.png_encode(
+        layers[0].pixels, level=1, strategy=png.STRATEGY.RLE, filter=png.FILTER.PAETH
+    )
+    retag(io.BytesIO(data), file, metadata, job)
+
+
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+    file.write(_SIGNATURE)
+    for kind, (at, size) in _chunks(source):
+        if kind in _PIXEL_CHUNKS + _ANIMATION + _OF_THE_OLD_PIXELS:
+            source.seek(at)
+            file.write(read_exactly(source, size))
+        if kind == b"IHDR":
+            file.writelines(_metadata_chunks(metadata))
+
+
+def _metadata_chunks(metadata: Metadata) -> Iterator[bytes]:
+    if metadata.cicp:
+        yield _chunk(b"cICP", bytes([*metadata.cicp, 0, 1]))
+    if metadata.icc:
+        yield _chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc))
+    if metadata.exif:
+        yield _chunk(b"eXIf", metadata.exif)
+    yield _chunk(b"iTXt", _XMP + bytes(5) + metadata.xmp.to_bytes())
+    if block := metadata.photoshop:
+        text = f"\nIPTC profile\n{len(block):8}\n{block.hex(chr(10), -36)}\n".encode()
+        yield _chunk(b"zTXt", _RAW_PROFILE + b"iptc\0\0" + zlib.compress(text))
+    yield from (extra.value for extra in metadata.extras)

@@ -1,0 +1,64 @@
+"""Reduced 8-bit sRGB copies of pixels of any kind."""
+
+import cv2
+import numpy as np
+
+from upright360.engine.files import colour
+from upright360.engine.files.metadata.blocks import Metadata
+from upright360.engine.files.storage import colour_count, has_alpha
+from upright360.engine.sphere.parallel import for_each
+from upright360.engine.sphere.samples import from_working, full_scale
+
+_BAND_PIXELS = 250_000
+
+
+def display_copy(
+    pixels: np.ndarray, metadata: Metadata, premultiplied: bool, max_width: int | None
+) -> np.ndarray:
+    """What is transparent comes out black."""
+    height, width = pixels.shape[:2]
+    new_width = min(width, max_width or width)
+    new_height = max(1, round(height * new_width / width))
+    convert = colour.srgb_converter(pixels, metadata, np.dtype("u1"))
+    if pixels.dtype.kind == "u" and not has_alpha(pixels):
+        pixels = _resized(pixels, new_width, new_height)
+        if pixels.dtype == np.uint8 and not (metadata.icc or metadata.cicp):
+            return convert(pixels)
+        height = new_height
+    # Rows are merged in whole groups, so that bands need not overlap; the rest is done at the end.
+    group = next(size for size in range(height // new_height, 0, -1) if height % size == 0)
+    step = max(1, _BAND_PIXELS // (pixels.shape[1] * group))
+    out = np.empty((height // group, new_width, 3), np.uint8)
+
+    def draw(top: int) -> None:
+        band = over_black(pixels[top * group : (top + step) * group], premultiplied)
+        out[top : top + step] = convert(_resized(band, new_width, len(band) // group))
+
+    for_each(draw, range(0, len(out), step), pixels.shape[1] * height)
+    return _resized(out, new_width, new_height)
+
+
+def over_black(pixels: np.ndarray, premultiplied: bool) -> np.ndarray:
+    """The colours alone. Floats come back finite, and in single precision."""
+    if pixels.dtype.kind == "f":
+        pixels = colour.finite_float32(pixels)
+    colours = pixels[..., : colour_count(pixels)]
+    if premultiplied or not has_alpha(pixels):
+        return colours
+    opacity = (pixels[..., -1:] * np.float32(1 / full_scale(pixels.dtype))).clip(0, 1)
+    return from_working(colours * opacity, pixels.dtype)
+
+
+def glance(pixels: np.ndarray, metadata: Metadata, premultiplied: bool, width: int) -> np.ndarray:
+    """A quick, rough `display_copy`, which reads only some of the pixels."""
+    step = max(1, min(pixels.shape[1] // (3 * width), len(pixels)))
+    sparse = pixels[step // 2 :: step, step // 2 :: step]
+    if not colour.is_hdr(pixels, metadata):
+        metadata = Metadata()
+    return display_copy(np.ascontiguousarray(sparse), metadata, premultiplied, width)
+
+
+def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    if pixels.shape[:2] == (height, width):
+        return pixels
+    return np.atleast_3d(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))

@@ -1,0 +1,163 @@
+"""Writes a picture out: levelled, or with new tags around untouched pixels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from upright360.engine.errors import UprightError, stop_if
+from upright360.engine.files import embedded
+from upright360.engine.files.codecs import RETAGGED, Job, codec_for
+from upright360.engine.files.convert import converted, output_storage
+from upright360.engine.files.formats import Format
+from upright360.engine.files.metadata import blocks, gpano, pose
+from upright360.engine.files.metadata.blocks import Metadata, Notices
+from upright360.engine.files.metadata.exif import Exif
+from upright360.engine.files.options import ExportOptions
+from upright360.engine.files.picture import Header, Kind, Picture
+from upright360.engine.files.rotate import Rotation
+from upright360.engine.files.storage import Layer, Storage
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.tilt import LEVEL
+
+_ROTATING_SHARE = 0.7  # of the progress; the rest is encoding
+# XMP that describes places in the old picture, with its name for the user.
+_STALE_XMP = {
+    "GDepth:": "depth map",
+    "mwg-rs:Regions": "marked regions",
+    "MP:RegionInfo": "marked regions",
+    "GPano:LargestValidInteriorRect": "",
+}
+
+
+def output_format(header: Header, destination: Path, options: ExportOptions) -> Format:
+    """The one asked for, else the one that a changed suffix implies, else the source's."""
+    named, own = Format.of_name(destination), header.format
+    unchanged = named is Format.of_name(header.path)
+    if named is None and destination.suffix.lower() != header.path.suffix.lower():
+        raise UprightError(
+            f"{destination}: the name does not end in the suffix of an image format."
+        )
+    format = options.format or (own if unchanged or named is None else named)
+    if options.format and named not in (None, options.format):
+        raise UprightError(f"{destination}: the name does not fit the format {format.label}.")
+    if options.metadata_only and format is not own:
+        raise UprightError(f"{destination}: writing only metadata cannot change the format.")
+    if format is Format.HEIC and not options.metadata_only:
+        raise UprightError(f"{destination}: HEIC cannot be written; choose JPEG or AVIF.")
+    return format
+
+
+def require_fit(path: Path, width: int, height: int, format: Format) -> None:
+    if max(width, height) > format.longest_side:
+        raise UprightError(
+            f"{path}: at {width}×{height} it is too large for {format.label}, "
+            f"which stops at {format.longest_side:,} pixels; choose another, or a smaller width."
+        )
+
+
+def write_levelled(
+    rotation: Rotation,
+    metadata: Metadata,
+    file: BinaryIO,
+    format: Format,
+    quality: int | None,
+    job: Job,
+) -> None:
+    """`metadata` has been through `levelled_tags`."""
+    picture, target, moves = rotation.picture, rotation.target, rotation.moves_stored_pixels
+    header, notices, progress = picture.header, job.notices, job.progress
+    require_fit(picture.path, target.width, target.height * picture.eye_count, format)
+    layers = rotation.layers(notices, progress and (lambda done: progress(done * _ROTATING_SHARE)))
+    metadata = embedded.rotated_with(metadata, rotation if moves else None, format, notices)
+    metadata = _without(metadata, (blocks.PREVIEW, blocks.SIGNATURE), notices)
+    metadata = _with_thumbnail(metadata, layers[0], header.storage, notices)
+    storage = output_storage(header.storage, format, quality)
+    if storage == header.storage and not (moves or quality):
+        _write_untouched(picture, metadata, file, job)
+        return
+    layers, metadata = converted(layers, metadata, header.storage, storage, notices)
+    stop_if(job.cancelled)
+    if progress:
+        rest = 1 - _ROTATING_SHARE
+        job = replace(job, progress=lambda done: progress(_ROTATING_SHARE + done * rest))
+    _encode(picture, layers, storage, metadata, file, job)
+
+
+def levelled_tags(metadata: Metadata, rotation: Rotation, notices: Notices) -> Metadata:
+    """The tags of the level picture: no tilt, the new bearings, and the new size and place."""
+    picture, target, correction = rotation.picture, rotation.target, rotation.correction
+    metadata = pose.turned(pose.with_tilt(metadata, LEVEL, notices), correction.yaw_deg, notices)
+    xmp = placed(metadata, picture, target).xmp.without("xmp:Thumbnails")
+    if rotation.moves_stored_pixels:
+        stale = {name: None for start, name in _STALE_XMP.items() if name and xmp.has(start)}
+        notices += [f"The {name} would no longer fit the picture; removed." for name in stale]
+        xmp = xmp.without(*_STALE_XMP)
+    width, height = target.width, target.height * picture.eye_count
+    sizes = dict.fromkeys(("tiff:ImageWidth", "exif:PixelXDimension"), width)
+    sizes |= dict.fromkeys(("tiff:ImageLength", "exif:PixelYDimension"), height)
+    metadata = replace(metadata, xmp=xmp.replaced({"tiff:Orientation": 1, **sizes}))
+    return pose.edit_exif(metadata, lambda exif: exif.set_upright_size(width, height), notices)
+
+
+def placed(metadata: Metadata, picture: Picture, grid: Equirect | None = None) -> Metadata:
+    """With the tags that say where the pixels lie on the sphere; by default, where they are now."""
+    xmp = gpano.with_grid(
+        metadata.xmp, grid or Equirect(picture.width, picture.height, picture.crop)
+    )
+    if picture.kind is Kind.STEREO:
+        xmp = xmp.updated({"GSpherical:StereoMode": "top-bottom"})
+    return replace(metadata, xmp=xmp)
+
+
+def write_retagged(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
+    """Everything that the file had stays, since it still fits the pixels."""
+    _write_untouched(picture, _without(metadata, (blocks.SIGNATURE,), job.notices), file, job)
+
+
+def _write_untouched(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
+    storage = picture.header.storage
+    if storage.format not in RETAGGED:  # these are lossless
+        _encode(picture, list(picture.layers), storage, metadata, file, job)
+        return
+    try:
+        source = picture.path.open("rb")
+    except OSError as error:
+        raise UprightError(f"{picture.path}: it cannot be read ({error.strerror}).") from error
+    with source:
+        codec_for(storage.format).retag(source, file, metadata, job)
+
+
+def _encode(
+    picture: Picture,
+    layers: list[Layer],
+    storage: Storage,
+    metadata: Metadata,
+    file: BinaryIO,
+    job: Job,
+) -> None:
+    if beside := picture.header.storage.beside_pixels:
+        job.notices.append(
+            f"Only the main picture was carried, without its {' and '.join(beside)}."
+        )
+    codec_for(storage.format).encode(file, layers, storage, metadata, job)
+
+
+def _without(metadata: Metadata, names: tuple[str, ...], notices: Notices) -> Metadata:
+    present = {extra.name for extra in metadata.extras}
+    notices += [
+        f"The {name} no longer holds, so it was removed." for name in names if name in present
+    ]
+    return replace(metadata, extras=tuple(e for e in metadata.extras if e.name not in names))
+
+
+def _with_thumbnail(
+    metadata: Metadata, layer: Layer, storage: Storage, notices: Notices
+) -> Metadata:
+    def rebuild(exif: Exif) -> None:
+        exif.rebuild_thumbnail(
+            lambda room: embedded.thumbnail(layer.pixels, metadata, storage.premultiplied, room)
+        )
+
+    return pose.edit_exif(metadata, rebuild, notices)

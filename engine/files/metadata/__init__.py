@@ -1,0 +1,1 @@
+"""Metadata blocks, whatever file holds them."""

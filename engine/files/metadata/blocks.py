@@ -1,0 +1,96 @@
+"""Everything in a file besides its pixels."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from upright360.engine.files.metadata import exif, photoshop
+from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
+
+Notices = list[str]
+"""Sentences for the user about what could not be read or carried."""
+
+# Names of extras that stop being true when the file changes.
+PREVIEW = "preview of the old picture"
+SIGNATURE = "Content Credentials signature"
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A record that only the file's own format can hold."""
+
+    name: str
+    """For the user, should it be lost; empty if that would not be worth a word."""
+    value: Any
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A further JPEG that follows the main one."""
+
+    data: bytes
+    attributes: int
+    """Its flags and type, as the MPF index has them."""
+    is_gain_map: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    exif: bytes = b""
+    xmp: Xmp = field(default_factory=Xmp)
+    icc: bytes = b""
+    photoshop: bytes = b""
+    cicp: tuple[int, int] | None = None
+    """Colour primaries and transfer curve, by their numbers in ITU-T H.273."""
+    chromaticities: tuple[float, ...] | None = None
+    """x and y of red, green, blue and white."""
+    extras: tuple[Extra, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    trailer: bytes = b""
+
+
+@contextmanager
+def costs_only(block: str, notices: Notices) -> Iterator[None]:
+    """Damage inside the `with` costs that block and never the picture."""
+    try:
+        yield
+    except (ValueError, struct.error, zlib.error):
+        notices.append(f"The {block} is damaged, so it was left out.")
+
+
+def checked_exif(block: bytes, notices: Notices) -> bytes:
+    block = block.removeprefix(exif.PREFIX)
+    if block:
+        with costs_only("EXIF block", notices):
+            notices += [
+                f"The EXIF block's {part} part is damaged." for part in exif.Exif(block).damaged
+            ]
+            return block
+    return b""
+
+
+def checked_xmp(packet: bytes, notices: Notices) -> Xmp:
+    if packet:
+        with costs_only("XMP block", notices):
+            return parse_xmp(packet)
+    return Xmp()
+
+
+def checked_photoshop(block: bytes, iptc: bytes, notices: Notices) -> bytes:
+    """One block with the resources and, if it was stored apart, the IPTC record."""
+    kept = b""
+    with costs_only("IPTC block", notices):
+        kept = photoshop.without_stale_copies(block)
+    return photoshop.with_iptc(kept, iptc) if iptc else kept
+
+
+def whole_icc(profile: bytes) -> bytes:
+    """A profile's content is its maker's business, but one that is cut short raises ValueError."""
+    if profile[36:40] == b"acsp" and int.from_bytes(profile[:4]) > len(profile):
+        raise ValueError("cut short")
+    return profile

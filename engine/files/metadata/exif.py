@@ -1,0 +1,171 @@
+"""An EXIF block, carried as bytes and patched in place."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from upright360.engine.files.metadata import ifd, maker_note
+from upright360.engine.files.metadata.ifd import NO_DIRECTORY, Directory, Field, IfdFile
+from upright360.engine.sphere.tilt import Tilt
+
+PREFIX = b"Exif\0\0"
+JPEG_LIMIT = 65_533 - len(PREFIX)
+
+ORIENTATION, MAKE, MODEL = 0x0112, 0x010F, 0x0110
+PHOTO, GPS, INTEROPERABILITY, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
+GPS_DIRECTION = 0x0011
+_GPS_VERSION, _GPS_DIRECTION_REFERENCE = 0x0000, 0x0010
+_GPS_PITCH, _GPS_ROLL = 0xD000, 0xD001  # private tags that street-level tools write
+_ELEVATION_ANGLE = 0x9405
+_WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x0100, 0x0101, 0xA002, 0xA003
+_THUMBNAIL_AT, _THUMBNAIL_SIZE, _STRIP_AT, _STRIP_SIZE = 0x0201, 0x0202, 0x0111, 0x0117
+
+
+class Exif:
+    """Raises ValueError if the first directory is unreadable; lesser damage is in `damaged`."""
+
+    def __init__(self, block: bytes) -> None:
+        self.file = file = IfdFile(io.BytesIO(block))
+        self.main = file.first()
+        self.damaged: list[str] = []
+        self.photo = self._part("camera settings", lambda: file.child(self.main, PHOTO))
+        self.gps = self._part("GPS", lambda: file.child(self.main, GPS))
+        self._preview = NO_DIRECTORY
+        with suppress(ValueError):  # many writers end the block without a link
+            self._preview = file.directory(file.link(self.main.link_at))
+        self.pose = None
+        try:
+            note = self.photo.fields.get(MAKER_NOTE)
+            make, model = file.text(self.main, MAKE), file.text(self.main, MODEL)
+            self.pose = maker_note.pose_record(file, note, make, model)
+        except ValueError:
+            self.damaged.append("maker note")
+
+    @classmethod
+    def blank(cls) -> Exif:
+        file = IfdFile.blank()
+        file.replace_first({ORIENTATION: file.field(ifd.SHORT, [1])})
+        return cls(file.to_bytes())
+
+    def _part(self, name: str, read: Callable[[], Directory]) -> Directory:
+        try:
+            return read()
+        except ValueError:
+            self.damaged.append(name)
+            return NO_DIRECTORY
+
+    @property
+    def orientation(self) -> int:
+        value = self.file.number(self.main, ORIENTATION) or 1
+        return int(value) if value in range(1, 9) else 1
+
+    def set_upright_size(self, width: int, height: int) -> None:
+        for directory in (self.main, self._preview):
+            self.file.patch(directory, ORIENTATION, [1])
+        for directory, across, down in (
+            (self.main, _WIDTH, _HEIGHT),
+            (self.photo, _PIXEL_WIDTH, _PIXEL_HEIGHT),
+        ):
+            if max(width, height) < 2**16:  # the fields may be 16 bits wide
+                self.file.patch(directory, across, [width])
+                self.file.patch(directory, down, [height])
+
+    def set_tilt(self, tilt: Tilt) -> None:
+        """In every field that holds one."""
+        self.file.patch(self.photo, _ELEVATION_ANGLE, [tilt.pitch_deg])
+        self.file.patch(self.gps, _GPS_PITCH, [tilt.pitch_deg])
+        self.file.patch(self.gps, _GPS_ROLL, [tilt.roll_deg])
+        if self.pose:
+            self.pose.set_tilt(tilt)
+
+    def change_bearings(self, change: Callable[[float], float]) -> None:
+        if (bearing := self.file.number(self.gps, GPS_DIRECTION)) is not None:
+            self.file.patch(self.gps, GPS_DIRECTION, [change(bearing)])
+        if self.pose and (bearing := self.pose.compass_deg) is not None:
+            self.pose.set_compass(change(bearing))
+
+    def with_true_bearing(self, bearing_deg: float) -> Exif:
+        file = IfdFile(io.BytesIO(self.file.to_bytes()))
+        gps = {_GPS_VERSION: file.field(ifd.BYTE, [2, 3, 0, 0]), **self.gps.fields}
+        gps[_GPS_DIRECTION_REFERENCE] = Field(ifd.ASCII, 2, b"T\0")
+        gps[GPS_DIRECTION] = file.field(ifd.RATIONAL, [bearing_deg])
+        pointer = file.pointer(file.append_directory(gps))
+        following = file.link(self.main.link_at) if self._preview.fields else 0
+        file.replace_first({**self.main.fields, GPS: pointer}, following)
+        return Exif(file.to_bytes())
+
+    def rebuild_thumbnail(self, draw: Callable[[int], bytes | None]) -> None:
+        """`draw(most_bytes)` gives a JPEG, or None if none is that small. The old one is wiped."""
+        if not self._preview.fields:
+            return
+        self._wipe(_STRIP_AT, _STRIP_SIZE)
+        at, size = self._wipe(_THUMBNAIL_AT, _THUMBNAIL_SIZE)
+        is_last = size > 0 and at + size >= self.file.size - 3
+        if is_last:
+            self.file.truncate(at)
+        spare = JPEG_LIMIT - self.file.end
+        thumbnail = draw(spare if is_last else max(size, spare)) if size else None
+        if thumbnail is None:
+            self.file.set_link(self.main.link_at, 0)
+            return
+        if len(thumbnail) <= size and not is_last:
+            self.file.write(at, thumbnail)
+        else:
+            at = self.file.append(thumbnail)
+        self.file.patch(self._preview, _THUMBNAIL_AT, [at])
+        self.file.patch(self._preview, _THUMBNAIL_SIZE, [len(thumbnail)])
+
+    def _wipe(self, at_tag: int, size_tag: int) -> tuple[int, int]:
+        at, size = (int(self.file.number(self._preview, tag) or 0) for tag in (at_tag, size_tag))
+        if not 8 <= at < self.file.size or size <= 0:
+            return 0, 0
+        if at_tag == _THUMBNAIL_AT and self.file.read(at, 1) != b"\xff":
+            return 0, 0  # a stale offset, which may point at other tags
+        size = min(size, self.file.size - at)
+        self.file.write(at, bytes(size))
+        return at, size
+
+    def compacted(self, leave_out: frozenset[int] = frozenset()) -> bytes:
+        """A new block with no gaps and no thumbnail."""
+        return block_from(self.file, self.main.fields, leave_out)
+
+
+def block_from(
+    source: IfdFile, fields: Mapping[int, Field], leave_out: frozenset[int] = frozenset()
+) -> bytes:
+    """An EXIF block whose first directory holds these fields of `source`."""
+    target = IfdFile.blank(source.order)
+    target.replace_first(copy_fields(source, fields, target, leave_out))
+    return target.to_bytes()
+
+
+def copy_fields(
+    source: IfdFile,
+    fields: Mapping[int, Field],
+    target: IfdFile,
+    leave_out: frozenset[int] = frozenset(),
+) -> dict[int, Field]:
+    """Fields for a directory of `target`, with those that they point to copied there.
+
+    Both files must have the same byte order.
+    """
+    if sum(field.size for field in fields.values()) > source.size:
+        raise ValueError("fields overlap")
+    copies = {}
+    for tag, field in fields.items():
+        if tag in leave_out:
+            continue
+        if tag in (PHOTO, GPS, INTEROPERABILITY):
+            with suppress(ValueError):  # a pointer to nothing is dropped
+                child = source.child(Directory(fields), tag).fields
+                child = copy_fields(source, child, target, leave_out | {tag})
+                copies[tag] = target.pointer(target.append_directory(child))
+        elif tag == MAKER_NOTE and isinstance(field.value, int):
+            note = maker_note.moved(source.data(field), source.order, field.value, target.end)
+            copies[tag] = replace(field, value=target.append(note))
+        else:
+            copies[tag] = replace(field, value=source.data(field))
+    return copies

@@ -1,0 +1,64 @@
+"""Loads the network on first need, while the job goes on reading."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, TypeAlias
+
+from upright360.engine.errors import CancelCheck, UprightError, stop_if
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.leveller import Leveller
+
+LevellerSource: TypeAlias = "Leveller | Callable[[], Leveller] | None"
+"""A leveller, a function that makes one, or None for the shipped one."""
+
+_POLL_S = 0.05
+
+
+class NetworkUnavailable(UprightError):
+    """The weights or the device cannot be used, so no file can be estimated."""
+
+
+@cache
+def _shipped() -> Leveller:
+    from upright360.engine.upright.leveller import Leveller
+
+    return Leveller()
+
+
+class LazyLeveller:
+    def __init__(self, source: LevellerSource) -> None:
+        self._source = source or _shipped
+        self._result: Leveller | Exception | None = None
+        self._started = threading.Lock()
+        self._loaded = threading.Event()
+
+    def start_loading(self) -> None:
+        if not self._started.acquire(blocking=False):
+            return
+        if callable(self._source):
+            threading.Thread(target=self._load, args=(self._source,)).start()
+        else:
+            self._result = self._source
+            self._loaded.set()
+
+    def get(self, cancelled: CancelCheck | None = None) -> Leveller:
+        self.start_loading()
+        while not self._loaded.wait(_POLL_S):
+            stop_if(cancelled)
+        if isinstance(self._result, UprightError):
+            raise NetworkUnavailable(str(self._result))
+        if self._result is None or isinstance(self._result, Exception):
+            raise RuntimeError("The network did not load.") from self._result
+        return self._result
+
+    def _load(self, make: Callable[[], Leveller]) -> None:
+        try:
+            self._result = make()
+        except Exception as error:
+            self._result = error
+        finally:
+            self._loaded.set()

@@ -1,0 +1,72 @@
+"""Gives each file of a batch a name of its own in the output folder."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from upright360.engine.errors import UprightError
+from upright360.engine.files.formats import Format
+from upright360.engine.files.picture import Kind
+from upright360.engine.files.scan import Found
+from upright360.engine.sphere.projection import Crop
+from upright360.engine.sphere.tilt import Correction
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    source: Path
+    destination: Path
+    correction: Correction | None = None
+    """None means estimate it."""
+    crop: Crop | None = None
+    kind: Kind | None = None
+    yaw_deg: float = 0.0
+    """Added to the correction's own."""
+    named: bool = True
+    """False for a file that was met in a folder: if it is a flat photo, it is only skipped."""
+    horizon: float | None = None
+    """For a strip without tags: the share of its height that lies above the horizon."""
+
+
+def plan(
+    sources: Iterable[Path | Found],
+    folder: Path,
+    *,
+    format: Format | None = None,
+    suffix: str = "",
+    metadata_only: bool = False,
+) -> list[Task]:
+    """Names stay, with `suffix` before the dot. Where two would collide, the later is numbered."""
+    if set(suffix) & set('/\\:*?"<>|\0'):
+        raise UprightError(f"{suffix!r} cannot be part of a file name.")
+    files = [one if isinstance(one, Found) else Found(one, Path(one.name), True) for one in sources]
+    wishes = [_name(one.relative, format, suffix, metadata_only) for one in files]
+    wished, taken = set(map(name_key, wishes)), set()
+    counters: dict[str, Iterable[int]] = {}
+    tasks = []
+    for file, name in zip(files, wishes, strict=True):
+        if (key := name_key(name)) in taken:
+            numbers = counters.setdefault(key, itertools.count(2))
+            numbered = (name.with_stem(f"{name.stem}-{number}") for number in numbers)
+            name = next(one for one in numbered if name_key(one) not in wished)
+            wished.add(name_key(name))
+        taken.add(key)
+        tasks.append(Task(file.path, folder / name, named=file.named))
+    return tasks
+
+
+def name_key(path: Path) -> str:
+    """Cards, macOS and Windows take names that differ only in case or accents' coding as one."""
+    return unicodedata.normalize("NFC", str(path)).casefold()
+
+
+def _name(relative: Path, format: Format | None, suffix: str, metadata_only: bool) -> Path:
+    own = Format.of_name(relative)
+    if own is Format.HEIC and not metadata_only:
+        format = format or Format.JPEG
+    ending = relative.suffix if format in (None, own) else Format(format).suffixes[0]
+    return relative.parent / f"{relative.stem}{suffix}{ending}"

@@ -1,0 +1,76 @@
+"""A batch's outcomes as CSV, one row a file."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from upright360.engine.batch import Failed
+from upright360.engine.files import output
+from upright360.engine.job import Levelled
+
+VERSION = 1
+COLUMNS = (
+    *("file", "output", "status", "pitch", "roll", "yaw"),
+    *("uncertainty", "needs_review", "message", "report_version"),
+)
+
+
+@contextmanager
+def csv_report(path: Path, overwrite: bool) -> Iterator[Callable[[Levelled | Failed], None]]:
+    """Gives a function that adds a row. A batch that is stopped still leaves its report."""
+    overwrite = overwrite or _is_report(path)
+    if output.exists(path) and not overwrite:
+        raise output.already_exists(path)
+    output.prepare_folder(path.parent)
+    stopped: BaseException | None = None
+    with output.atomic_output(path, overwrite=overwrite) as file:
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        writer = csv.DictWriter(text, COLUMNS)
+        writer.writeheader()
+        try:
+            yield lambda outcome: writer.writerow(_row(outcome))
+        except BaseException as error:
+            stopped = error
+        text.detach()
+    if stopped:
+        raise stopped
+
+
+def _is_report(path: Path) -> bool:
+    """Running a job again replaces its report."""
+    heading = ",".join(COLUMNS).encode() + b"\r\n"
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(len(heading)) == heading
+    except OSError:
+        return False
+
+
+def _row(outcome: Levelled | Failed) -> dict[str, object]:
+    row: dict[str, object] = {"file": _text(outcome.source), "report_version": VERSION}
+    if isinstance(outcome, Failed):
+        status = "skipped" if outcome.skipped else "failed"
+        return row | {"status": status, "message": _text(outcome.message)}
+    correction, uncertainty = outcome.correction, outcome.uncertainty_deg
+    return row | {
+        "output": _text(outcome.destination),
+        "status": "already done" if outcome.already_done else "exported",
+        "pitch": f"{correction.tilt.pitch_deg:z.3f}",
+        "roll": f"{correction.tilt.roll_deg:z.3f}",
+        "yaw": f"{correction.yaw_deg:z.3f}",
+        "uncertainty": "" if uncertainty is None else f"{uncertainty:.3f}",
+        "needs_review": "true" if outcome.needs_review else "false",
+        "message": _text(" ".join(outcome.notices)),
+    }
+
+
+def _text(value: object) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = str(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
