@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,13 +57,26 @@ def solve_pins(
         return matrix, np.linalg.norm(rays @ matrix.T - targets, axis=1)
 
     if isinstance(camera, Perspective) and not keep_fov:
-        low, high = MIN_FOV_DEG, MAX_FOV_DEG
-        for _ in range(4):
-            lenses = [replace(camera, hfov_deg=float(fov)) for fov in np.geomspace(low, high, 41)]
-            best = int(np.argmin([np.linalg.norm(fit(lens)[1]) for lens in lenses]))
-            low, high = lenses[max(best - 1, 0)].hfov_deg, lenses[min(best + 1, 40)].hfov_deg
-        camera = lenses[best]
+        camera = _best_lens(camera, lambda lens: float(np.linalg.norm(fit(lens)[1])))
     matrix, chords = fit(camera)
     hfov_deg = camera.hfov_deg if isinstance(camera, Perspective) else None
     misses_deg = np.degrees(2 * np.arcsin(np.minimum(chords / 2, 1)))
     return PinnedFit(Orientation.from_matrix(matrix, hfov_deg, eye), tuple(misses_deg.tolist()))
+
+
+def _best_lens(current: Perspective, miss: Callable[[Perspective], float]) -> Perspective:
+    """Two pins off to one side can fit two lenses exactly; then the nearer one wins."""
+
+    def dips(low_deg: float, high_deg: float, count: int, depth: int) -> list[Perspective]:
+        fovs = np.geomspace(low_deg, high_deg, count).tolist()
+        misses = [np.inf, *(miss(replace(current, hfov_deg=fov)) for fov in fovs), np.inf]
+        found = [i for i in range(count) if misses[i] > misses[i + 1] <= misses[i + 2]]
+        if depth == 0:
+            return [replace(current, hfov_deg=fovs[i]) for i in found]
+        spans = [(fovs[max(i - 1, 0)], fovs[min(i + 1, count - 1)]) for i in found]
+        return [lens for span in spans for lens in dips(*span, 21, depth - 1)]
+
+    return min(
+        dips(MIN_FOV_DEG, MAX_FOV_DEG, 150, 3),
+        key=lambda lens: miss(lens) + 1e-5 * abs(lens.hfov_deg - current.hfov_deg),
+    )

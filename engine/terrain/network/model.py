@@ -89,15 +89,16 @@ class OrientationNetwork(nn.Module):
     def __init__(self, config: NetworkConfig, pretrained: bool = False) -> None:
         super().__init__()
         self.config, width = config, config.width
-        self.encoder: Any = timm.create_model(
+        encoder: Any = timm.create_model(
             config.encoder,
             pretrained=pretrained,
             features_only=True,
             out_indices=(config.encoder_stage,),
         ).to(memory_format=torch.channels_last)
-        for name, parameter in self.encoder.named_parameters():
+        self.encoder = encoder
+        for name, parameter in encoder.named_parameters():
             parameter.requires_grad_(not name.startswith(config.frozen))
-        channels = self.encoder.feature_info.channels()[0]
+        channels = encoder.feature_info.channels()[0]
         self.embed = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, width))
         tiles = config.tile_rows, config.tile_columns
         self.tile_encoding = nn.Parameter(0.02 * torch.randn(*tiles, 1, 1, width))

@@ -32,7 +32,8 @@ _CLEAR = 0.27
 """With this confidence at the stated position, no other position is searched in full."""
 _SURE = 0.2
 _GOOD_SCORE = 0.36
-_WORTH_MOVING = 1.12
+_WORTH_MOVING = 1.25
+"""Errors of the elevation model alone can make a wrong position score a fifth better."""
 _HINT_BONUS = 1.1
 
 
@@ -174,7 +175,7 @@ def _placed(search: Search, fit: Fit) -> Fit:
     """The fit from the stated position, unless another one nearby explains much more."""
     around = search.nearby(fit)
     stated = max((f for f in (fit, *around) if not f.eye.shift_m), key=lambda f: f.score)
-    best = max(around, key=lambda f: f.score)
+    best = max(around, key=lambda f: f.score * (1 - (f.eye.shift_m / 1500) ** 2))
     return best if best.score > stated.score * _WORTH_MOVING else stated
 
 

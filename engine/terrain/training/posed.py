@@ -57,6 +57,8 @@ def _read_manifest(folder: Path) -> list[PosedPhoto]:
             position = Position(float(row["lat"]), float(row["lon"]))
             tilt = Tilt.from_angles(float(row["pitch"]), float(row["roll"]))
             truth = Orientation(float(row["yaw"]), tilt, float(row["hfov"]))
+            if not (0 < float(row["hfov"]) < 180 and np.isfinite(truth.matrix).all()):
+                raise ValueError
             place = str(row.get("place", f"{position.latitude:.2f} {position.longitude:.2f}"))
             photos.append(PosedPhoto(folder / row["file"], position, truth, place))
         except (ValueError, KeyError, TypeError) as error:

@@ -1,0 +1,116 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.oracles import exiftool, needs
+from tests.terrains import HOME, shoot, write_mountains
+from upright360.app.cli import main
+from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.orientation import Orientation
+
+POSE = Orientation(123, Tilt.from_angles(7, -4), 45)
+AT_HOME = ["--lat", str(HOME.latitude), "--lon", str(HOME.longitude)]
+
+
+@pytest.fixture(scope="module")
+def dem(tmp_path_factory):
+    return write_mountains(tmp_path_factory.mktemp("dem"))
+
+
+@pytest.fixture
+def photo(dem, tmp_path):
+    """Stored on its side, with its position in EXIF, as a phone does."""
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    exif[0x8825] = {1: "N", 2: (46.0, 30.0, 0.0), 3: "E", 4: (8.0, 30.0, 0.0)}
+    Image.fromarray(np.rot90(shoot(dem, POSE))).save(tmp_path / "Piz Ö.jpg", exif=exif, quality=95)
+    return tmp_path / "Piz Ö.jpg"
+
+
+def orient(capsys, dem, *words):
+    status = main(["orient", "--dem", str(dem), "--json", *map(str, words)])
+    out, err = capsys.readouterr()
+    return status, [json.loads(line) for line in out.splitlines()], err
+
+
+def test_each_file_gets_an_answer_or_an_error(capsys, dem, photo, tmp_path):
+    Image.new("RGB", (40, 30)).save(tmp_path / "bare.png")
+    status, (bare, good), _ = orient(capsys, dem, tmp_path / "bare.png", photo)
+    assert status == 1
+    assert set(bare) == {"file", "error"}
+    assert "no position" in bare["error"]
+    assert good.pop("file") == str(photo)
+    assert good.pop("needs_review") is False
+    assert good == pytest.approx({"yaw": 123, "pitch": 7, "roll": -4, "fov": 45}, abs=0.3)
+
+
+@needs("exiftool")
+def test_the_copy_holds_the_direction_and_the_same_pixels(capsys, dem, photo, tmp_path):
+    out = tmp_path / "out"
+    status, _, _ = orient(capsys, dem, photo, "--fov", 45, "-o", out, "--overlay", out)
+    tags = exiftool(out / photo.name)
+    assert status == 0
+    assert tags["GPS:GPSImgDirection"] == pytest.approx(123, abs=0.3)
+    assert tags["GPS:GPSImgDirectionRef"] == "T"
+    with Image.open(photo) as source, Image.open(out / photo.name) as copy:
+        assert np.array_equal(source, copy)
+    with Image.open(out / "Piz Ö_overlay.jpg") as overlay:
+        assert overlay.size == (512, 384)
+
+
+@pytest.mark.parametrize("flag", ["-o", "--overlay"])
+def test_an_input_is_never_replaced(capsys, dem, photo, flag):
+    before = photo.read_bytes()
+    status, (row,), _ = orient(capsys, dem, photo, "--fov", 45, flag, photo, "--overwrite")
+    assert (status, photo.read_bytes()) == (1, before)
+    assert "never replaced" in row["error"]
+
+
+def test_an_unsure_answer_is_written_only_on_request(capsys, dem, photo, tmp_path):
+    words = photo, "--method", "network", "--device", "cpu", "-o", tmp_path / "copy.jpg"
+    status, (row,), err = orient(capsys, dem, *words)
+    assert (status, row["needs_review"], row["fov"]) == (1, True, None)
+    assert "--write-unsure" in err
+    assert not (tmp_path / "copy.jpg").exists()
+    assert orient(capsys, dem, *words, "--write-unsure")[0] == 0
+    assert (tmp_path / "copy.jpg").exists()
+
+
+def test_a_panorama_has_angles_and_no_field_of_view(capsys, dem, tmp_path):
+    Image.fromarray(shoot(dem, Orientation(40, POSE.tilt), (1536, 768))).save(tmp_path / "360.jpg")
+    _, (row,), err = orient(capsys, dem, tmp_path / "360.jpg", "--position", "46°30'N 8°30'E")
+    assert (row["yaw"], row["pitch"], row["roll"]) == pytest.approx((40, 7, -4), abs=0.3)
+    assert row["fov"] is None
+    assert "N46E008" in err  # the model covers only a part of that tile
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--lat", "46.5"], "together"),
+        (["--lat", "146.5", "--lon", "8"], "latitude"),
+        (["--fov", "200"], "field of view"),
+        (["--fov", "nan"], "field of view"),
+        (["--lat=-32,6", "--lon", "-70.1"], "S33W071"),
+    ],
+)
+def test_bad_options_name_the_cause(capsys, dem, photo, words, cause):
+    status, rows, err = orient(capsys, dem, photo, *words)
+    assert status == 1
+    assert cause in err + str(rows)
+
+
+def test_the_default_method_does_not_load_torch(dem, photo):
+    words = ["orient", str(photo), "--dem", str(dem), "--fov", "45", *AT_HOME]
+    code = (
+        "import sys; from upright360.app.cli import main; "
+        f"sys.exit(main({words!a}) or 'torch' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-X", "utf8", "-c", code], capture_output=True, check=True
+    )
+    assert b"heading 12" in done.stdout

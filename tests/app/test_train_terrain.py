@@ -1,0 +1,66 @@
+"""Both trainings and their evaluation, end to end at a tiny size."""
+
+import json
+
+import pytest
+import torch
+from PIL import Image
+
+from tests.terrains import HOME, shoot, write_mountains
+from upright360.app.cli import main
+from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.network.predict import load_network
+from upright360.engine.terrain.orientation import Orientation
+from upright360.engine.terrain.skyline.weights import EdgeWeights
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    dem, rows = write_mountains(folder), []
+    for place, yaw in enumerate((40, 123)):
+        pixels = shoot(dem, Orientation(yaw, Tilt.from_angles(9, 2), 50))
+        Image.fromarray(pixels).save(folder / f"{place}.png")
+        pose = {"yaw": yaw, "pitch": 9, "roll": 2, "hfov": 50, "place": place}
+        rows.append({"file": f"{place}.png", "lat": HOME.latitude, "lon": HOME.longitude, **pose})
+    (folder / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (folder / "panoramas").mkdir()
+    Image.fromarray(shoot(dem, Orientation(), (512, 256))).save(folder / "panoramas" / "a.png")
+    return folder, dem
+
+
+def run(*words):
+    assert main(list(map(str, words))) == 0
+
+
+def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys):
+    folder, dem = data
+    common = "--dem", dem, "--photos", folder
+    sizes = "--views", 4, "--steps", 120, "--folds", 2, "--panoramas", folder / "panoramas"
+    run("train-terrain", "edges", *common, *sizes, "-o", tmp_path / "e.safetensors")
+    folds = sorted(tmp_path.glob("e.fold*.safetensors"))
+    assert [EdgeWeights.load(path).photos for path in folds] == [{"1.png"}, {"0.png"}]
+    capsys.readouterr()
+    run("evaluate-terrain", *common, "--json", "--plot", tmp_path / "p.png", "--weights", *folds)
+    out, err = capsys.readouterr()
+    assert json.loads(out)["within"]["1"] == 2
+    assert "trained on" not in err
+    assert (tmp_path / "p.png").stat().st_size > 1000
+
+
+def test_the_network_trains_on_made_and_real_pairs(data, tmp_path, capsys):
+    folder, dem = data
+    small = "--photo-px", 32, "--tile-px", 32, "--from-scratch", "--device", "cpu"
+    paths = [tmp_path / f"{steps}.safetensors" for steps in (1, 8)]
+    for path in paths:
+        more = "--photos", folder, "--steps", path.stem, "-o", path
+        run("train-terrain", "network", "--dem", dem, *small, *more)
+    first, later = map(load_network, paths)
+    assert later.config.photo_px == 32
+    assert torch.equal(first.encoder.conv1.weight, later.encoder.conv1.weight)
+    assert not torch.equal(first.fusion.query.weight, later.fusion.query.weight)
+    capsys.readouterr()
+    run(
+        "evaluate-terrain", "--method", "network", "--dem", dem, "--views", 2, "--weights", paths[1]
+    )
+    assert "mountains0, 2 pictures" in capsys.readouterr().out

@@ -1,0 +1,136 @@
+import zipfile
+
+import numpy as np
+import pytest
+import rasterio
+from rasterio.transform import Affine
+
+from tests.terrains import HOME, from_origin, hill, mountain_heights, write_analytic, write_raster
+from upright360.engine.errors import Cancelled, UprightError
+from upright360.engine.terrain.dem import Dem
+from upright360.engine.terrain.position import Position
+
+CELL = 1 / 1200
+CORNER = from_origin(HOME.longitude - 1 / 6, HOME.latitude + 1 / 6, CELL)
+
+
+def skyline_deg(path, position=HOME):
+    return np.degrees(Dem(path).around(position).horizon(count=720).skyline_rad)
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_hgt_samples_lie_on_whole_arc_seconds(tmp_path, is_zipped):
+    heights = np.full((1201, 1201), 100, ">i2")
+    heights[300, 900] = 1100
+    if is_zipped:
+        with zipfile.ZipFile(tmp_path / "Anden Ö.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("I19/S33W071.hgt", heights.tobytes())
+    else:
+        heights.tofile(tmp_path / "s33w071.HGT")
+    ground = Dem(tmp_path).around(Position(-32.25, -70.25))
+    assert ground.height_m(0, 0) == pytest.approx(1100, abs=1)
+
+
+def test_tiles_join_into_the_same_terrain(tmp_path, mountains):
+    heights = mountain_heights()
+    write_raster(tmp_path / "west.tif", heights[:, :230], CORNER)
+    write_raster(tmp_path / "east.tif", heights[:, 230:], CORNER @ Affine.translation(230, 0))
+    assert skyline_deg(tmp_path) == pytest.approx(skyline_deg(mountains), abs=1e-4)
+
+
+def test_tiles_join_across_the_date_line(tmp_path, mountains):
+    heights, top = mountain_heights(), HOME.latitude + 1 / 6
+    write_raster(tmp_path / "a.tif", heights[:, :230], from_origin(180 - 230 * CELL, top, CELL))
+    write_raster(tmp_path / "b.tif", heights[:, 230:], from_origin(-180, top, CELL))
+    there = Position(HOME.latitude, 180 - 30 * CELL)
+    assert skyline_deg(tmp_path, there) == pytest.approx(skyline_deg(mountains), abs=0.01)
+
+
+def test_a_fine_projected_tile_joins_a_coarse_geographic_one(tmp_path):
+    write_analytic(
+        tmp_path / "near.tif", hill(-900, 0, 200, 150), crs="EPSG:32632", cell=5, cells=500
+    )
+    write_analytic(tmp_path / "far.tif", hill(8000, 0, 1000), cells=300)
+    skyline = skyline_deg(tmp_path)
+    assert skyline[540] == pytest.approx(np.degrees(np.arctan(195 / 900)), abs=0.15)
+    assert skyline[180] == pytest.approx(np.degrees(np.arctan(991 / 8000)), abs=0.05)
+
+
+def test_tiles_out_of_sight_are_not_read(tmp_path):
+    write_raster(tmp_path / "home.tif", mountain_heights(), CORNER)
+    (tmp_path / "N46E012.hgt").write_bytes(b"cut short")
+    assert Dem(tmp_path).around(HOME).height_m(0, 0) > 800
+    (tmp_path / "N46E009.hgt").write_bytes(b"cut short")
+    with pytest.raises(UprightError, match=r"N46E009\.hgt is damaged"):
+        Dem(tmp_path).around(HOME)
+
+
+@pytest.mark.parametrize("declared", [{"nodata": -32768}, {}])
+def test_voids_are_bridged(tmp_path, declared):
+    heights = np.tile(1000 + 2 * np.arange(400, dtype=np.int16), (400, 1))
+    heights[185:215, 185:215] = -32768
+    path = write_raster(tmp_path / "voids.tif", heights, CORNER, **declared)
+    assert Dem(path).around(HOME).height_m(0, 0) == pytest.approx(1399, abs=10)
+
+
+def test_heights_in_feet_and_scaled_heights_become_metres(tmp_path):
+    path = write_raster(tmp_path / "feet.tif", np.full((400, 400), 5000, np.int16), CORNER)
+    with rasterio.open(path, "r+") as file:
+        file.units, file.scales = ["ft"], [2.0]
+    assert Dem(path).around(HOME).height_m(0, 0) == pytest.approx(3048)
+
+
+def test_a_grid_in_feet_must_state_the_unit_of_its_heights(tmp_path):
+    denver = Position(39.7, -105.2)
+    path = write_analytic(tmp_path / "a.tif", hill(0, 0, 9), denver, "EPSG:2232", 100, 20)
+    with pytest.raises(UprightError, match="feet or metres"):
+        Dem(path).around(denver)
+
+
+def test_a_missing_tile_is_named_with_where_to_get_it(mountains):
+    with pytest.raises(UprightError, match=r"S33W071.*viewfinderpanoramas\.org"):
+        Dem(mountains).around(Position(-32.65, -70.01))
+
+
+@pytest.mark.parametrize(
+    ("crs", "dtype", "cause"),
+    [
+        (None, np.int16, "unknown projection"),
+        ('LOCAL_CS["site",UNIT["metre",1]]', np.int16, "unknown projection"),
+        ("EPSG:4326", np.uint8, "a picture"),
+    ],
+)
+def test_unusable_rasters_name_the_cause(tmp_path, crs, dtype, cause):
+    with pytest.raises(UprightError, match=cause):
+        Dem(write_raster(tmp_path / "a.tif", np.ones((9, 9), dtype), CORNER, crs))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("a.tif", "damaged"), ("a.zip", "zip"), ("alps.hgt", "named like"), ("a.txt", "no .hgt")],
+)
+def test_other_files_name_the_cause(tmp_path, name, cause):
+    (tmp_path / name).write_text("not heights")
+    with pytest.raises(UprightError, match=cause):
+        Dem(tmp_path / name)
+
+
+def test_no_data_underfoot_and_cancelling(tmp_path, mountains):
+    path = write_raster(tmp_path / "sea.tif", np.full((400, 400), np.nan, np.float32), CORNER)
+    with pytest.raises(UprightError, match="no heights"):
+        Dem(path).around(HOME)
+    with pytest.raises(Cancelled):
+        Dem(mountains).around(HOME, lambda: True)
+
+
+@pytest.mark.real_files
+def test_every_real_tile_gives_gdals_own_height_and_a_whole_skyline(shared):
+    for tile in Dem(shared / "terrain" / "dem").tiles:
+        with rasterio.open(tile.source) as file:
+            heights = file.read(1, masked=True)
+            row = column = next(i for i in range(300, 400) if heights[i, i] is not np.ma.masked)
+            x, y = file.xy(row, column)
+            (longitude,), (latitude,) = rasterio.warp.transform(file.crs, "EPSG:4326", [x], [y])
+        ground = Dem(tile.source).around(Position(latitude, longitude))
+        assert ground.height_m(0, 0) == pytest.approx(heights[row, column], abs=1)
+        assert np.isfinite(ground.horizon(count=360).skyline_rad).all()
