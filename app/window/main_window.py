@@ -62,6 +62,7 @@ class MainWindow(QMainWindow):
         menus.install(self.pages)
         self.document.current_changed.connect(self._show_page)
         self.document.store_failed.connect(self._tell_store_failed)
+        self.preview.failed.connect(self.banner.tell)
         self.opener.left_out.connect(self.banner.tell)
         self.exporter.finished.connect(self._tell_exported)
         self._restore_layout()

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox, QSizePolicy, QToolBar, QWidget
+from PySide6.QtWidgets import QMenu, QMessageBox, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from upright360.app.window.views.controls import action
 from upright360.app.window.views.export_dialog import Scope
@@ -166,13 +166,15 @@ class Menus(QObject):
         self.toolbar, gap = window.addToolBar("Main"), QWidget()
         self.toolbar.setMovable(False)
         self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        self.toolbar.setStyleSheet("QToolButton { padding: 4px 6px }")
         _fill(self.toolbar, [self.open, None, *(i for page in pages for i in page.toolbar_items)])
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.toolbar.addWidget(gap)
         _fill(
             self.toolbar, [self.next_to_check, self.looks_right, None, self.export, self.export_all]
         )
+        for made in self.toolbar.findChildren(QToolButton):
+            if made.defaultAction():
+                made.setMinimumSize(made.sizeHint() + QSize(10, 6))
         window.filmstrip.addActions([self.looks_right, *_actions(edit), self.export, self.remove])
 
     def offer_only(self, shown: Page, pages: Sequence[Page]) -> None:

@@ -170,8 +170,10 @@ class Document(QObject):
         """Note what is on disk now: a changed file is read again, a missing one is marked."""
         if entry.survey is None and not entry.missing:
             return
+        if entry.survey and entry.survey.stamp == ():
+            entry.survey = replace(entry.survey, stamp=stamp)
         was_missing, entry.missing = entry.missing, stamp is None
-        if stamp is not None and (entry.survey is None or entry.survey.stamp != stamp):
+        if stamp and (was_missing or (entry.survey and entry.survey.stamp != stamp)):
             self._forget_file(entry)
         elif was_missing == entry.missing:
             return

@@ -134,4 +134,4 @@ class Entry:
         moved = adjustment.yaw_deg or adjustment.strip_top is not None
         if moved or (adjustment.tilt and not adjustment.accepted):
             return State.ADJUSTED
-        return State.ALREADY_LEVEL if self.correction.is_identity else State.LEVELLED
+        return State.ALREADY_LEVEL if self.correction == Correction() else State.LEVELLED

@@ -11,7 +11,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, exposure_sets, survey
+from upright360.app.window.model.survey import (
+    THUMBNAIL_WIDTH,
+    Survey,
+    exposure_sets,
+    failed_survey,
+    survey,
+)
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.brackets import estimate_set
 from upright360.engine.errors import UprightError
@@ -22,6 +28,14 @@ if TYPE_CHECKING:
     from upright360.engine.upright.leveller import Leveller
 
 _FIRST_THUMBNAILS = 10  # a screenful appears before the network takes its seconds to load
+
+
+def _awaits_news(entry: Entry, must_group: bool) -> bool:
+    if entry.facts is None or entry.obstacle:
+        return entry.needs_survey
+    if entry.adjustment.tilt and not entry.facts.crop_is_guess:
+        return False
+    return entry.needs_estimate or (must_group and entry.facts.tags.exposure_ev is not None)
 
 
 class Estimator(QObject):
@@ -47,16 +61,10 @@ class Estimator(QObject):
     def remaining(self) -> int:
         return sum(entry.needs_survey or entry.needs_estimate for entry in self._document.entries)
 
-    def is_settled(self, entry: Entry) -> bool:
-        """Whether its correction is final, or it is known that it will have none."""
-        if entry.survey is None:
-            return entry.missing
-        if entry.obstacle or (
-            entry.adjustment.tilt and entry.facts and not entry.facts.crop_is_guess
-        ):
-            return True
-        may_join_set = entry.facts is not None and entry.facts.tags.exposure_ev is not None
-        return not (entry.needs_estimate or (may_join_set and self._must_group))
+    def are_settled(self, entries: Sequence[Entry]) -> bool:
+        """Whether each has its final correction, or is known to get none."""
+        must_group = self._must_group
+        return not any(_awaits_news(entry, must_group) for entry in entries)
 
     def group_brackets(self, wanted: bool) -> None:
         self._wants_brackets = wanted
@@ -132,7 +140,7 @@ class Estimator(QObject):
             self,
             lambda job: survey(path, kind, THUMBNAIL_WIDTH)[0],
             done,
-            lambda error: done(Survey((), None, None, explain(error))),
+            lambda error: done(failed_survey(error)),
         )
 
     def _group(self) -> None:

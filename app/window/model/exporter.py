@@ -115,7 +115,7 @@ class Exporter(QObject):
         report, still_open = self._queue[0], set(self._document.entries)
         entries = [entry for entry in report.order.entries if entry in still_open]
         self._estimator.urgent = entries
-        if not all(map(self._estimator.is_settled, entries)):
+        if not self._estimator.are_settled(entries):
             return
         report.failures += [entry.obstacle for entry in entries if entry.obstacle]
         items = {}

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, survey
-from upright360.app.workers import Job, Lane, explain
+from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, failed_survey, survey
+from upright360.app.workers import Job, Lane
 from upright360.engine.errors import Cancelled, stop_if
 
 _QUICK_WIDTH = 1600
@@ -50,6 +50,8 @@ def _halvings(image: np.ndarray) -> tuple[np.ndarray, ...]:
 class Preview(QObject):
     changed = Signal()
     """The source, or anything else about the current picture."""
+    failed = Signal(str)
+    """A file that was read before could not be read again, or not at full size."""
 
     def __init__(self, document: Document, lane: Lane) -> None:
         super().__init__(document)
@@ -96,8 +98,10 @@ class Preview(QObject):
         def done(result: tuple[Survey, tuple[np.ndarray, ...]]) -> None:
             found, levels = result
             self.document.take_survey(entry, revision, found)
-            if entry.revision == revision:
+            if entry.revision == revision and found.stamp != ():
                 self.document.take_stamp(entry, found.stamp)
+            if found.problem and not entry.problem and entry.survey:
+                self.failed.emit(found.problem)
             source = Source(entry, revision, levels)
             if levels and source.shows(self.document.current):
                 self.source = source
@@ -105,6 +109,6 @@ class Preview(QObject):
 
         def failed(error: Exception) -> None:
             if not isinstance(error, Cancelled):
-                self.document.take_survey(entry, revision, Survey((), None, None, explain(error)))
+                done((failed_survey(error), ()))
 
         self.lane.submit(self, work, done, failed)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from upright360.app.workers import explain
 from upright360.engine import brackets
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind, Picture
@@ -26,7 +27,7 @@ def stamp_of(path: Path) -> Stamp | None:
         status = path.stat()
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,11 @@ class Survey:
     """Names the pixels. Known even when they are refused, so that a choice of kind can be saved."""
     facts: Facts | None
     problem: str | None = None
+
+
+def failed_survey(error: Exception) -> Survey:
+    """For a read that broke off. Its stamp is empty until the watcher has seen the file."""
+    return Survey((), None, None, explain(error))
 
 
 def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Picture | None]:

@@ -26,8 +26,11 @@ class Profile:
 
     @property
     def excess(self) -> np.ndarray:
-        """What is left of each step after allowing for the picture's own texture."""
-        return self.across - 2 * self.beside
+        """What is left of each step after allowing for the picture's own texture.
+
+        It is averaged along the seam, since an edge that only crosses it makes a short spike.
+        """
+        return np.convolve(self.across - 2 * self.beside, np.array([1, 2, 3, 2, 1]) / 9, "same")
 
     @property
     def worst(self) -> int:

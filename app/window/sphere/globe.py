@@ -81,11 +81,11 @@ class Globe(opengl.GLViewWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        describe(self, "CMMatrix sphere", "Drag to orbit, scroll to zoom")
+        describe(self, "CMMatrix sphere", "")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCameraParams(distance=4.6, elevation=18, azimuth=90, fov=35)
-        ring, axis = horizon(np.eye(3))[::3], np.array([[0, 0, 0.9], [0, 0, 1.28]])
+        self.setCameraParams(distance=4.6, elevation=18, azimuth=90, fov=31)
+        ring, axis = horizon(np.eye(3))[::3], np.array([[0, 0, 0.9], [0, 0, 1.22]])
         self.ball, self.cells = _Ball(), opengl.GLScatterPlotItem(pxMode=False, glOptions="opaque")
         self.addItem(self.ball)
         self.addItem(self.cells)
@@ -125,7 +125,9 @@ class Globe(opengl.GLViewWidget):
         rgba = np.tile(np.array(colours.PREDICTED.getRgbF(), np.float32), (cells.size // 3, 1))
         if cell_colours is not None:
             rgba[:, :3] = cell_colours.reshape(-1, 3)
-        size = math.pi / height * (0.16 if cell_colours is None else 0.62)
+        # Towards the poles the cells narrow, and so do their dots.
+        widths = np.hypot(*geometry.unrotated(height).reshape(-1, 3).T[:2]).clip(0.4)
+        size = widths * math.pi / height * (0.16 if cell_colours is None else 0.5)
         self.cells.setData(
             pos=cells.reshape(-1, 3), color=rgba, size=size * self.devicePixelRatioF()
         )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QValidator
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QValidator
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSlider, QWidget
 
 from upright360.app.window.views.controls import describe
@@ -28,10 +28,23 @@ class AngleBox(QDoubleSpinBox):
         mark = self.locale().decimalPoint()
         return super().validate(text.replace(",", mark).replace(".", mark), position)
 
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """One click, then type: the old number goes."""
+        super().focusInEvent(event)
+        QTimer.singleShot(0, self, self.selectAll)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter gives the digits back to the views."""
+        super().keyPressEvent(event)
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.clearFocus()
+
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             history = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
-            if event.text().isalpha() or any(event.matches(keys) for keys in history):
+            is_letter = Qt.Key.Key_A <= event.key() <= Qt.Key.Key_Z
+            is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            if (is_letter and not is_command) or any(map(event.matches, history)):
                 event.ignore()
                 return False
         return super().event(event)

@@ -7,7 +7,7 @@ from upright360.app.window.model.entry import State
 HORIZON = QColor("#ffd23f")
 GUIDE = QColor("#3fe0ff")
 SEAM = QColor("#ff5ca8")
-PREDICTED = QColor("#ff8a3d")
+PREDICTED = QColor("#ff6ad5")
 CAMERA = QColor("#ffffff")
 SPACE = QColor("#1d1f23")
 PLUMB = QColor(255, 255, 255, 110)

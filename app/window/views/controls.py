@@ -4,8 +4,8 @@ from collections.abc import Callable
 from html import escape
 
 from PySide6.QtCore import QLocale, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QAction, QKeySequence, QPalette
+from PySide6.QtWidgets import QLabel, QSizePolicy, QStyleOptionToolButton, QToolButton, QWidget
 
 from upright360.app.window.model.entry import Entry
 from upright360.engine.sphere.tilt import Tilt
@@ -36,8 +36,19 @@ def action(
     return made
 
 
+class _Button(QToolButton):
+    def initStyleOption(self, option: QStyleOptionToolButton) -> None:
+        """A pressed button alone is too hard to tell from the others on a dark theme."""
+        super().initStyleOption(option)
+        if self.isChecked():
+            palette, roles = option.palette, QPalette.ColorRole
+            palette.setColor(roles.Button, palette.highlight().color())
+            palette.setColor(roles.ButtonText, palette.highlightedText().color())
+            option.palette = palette
+
+
 def button(shown: QAction) -> QToolButton:
-    made = QToolButton()
+    made = _Button()
     made.setDefaultAction(shown)
     made.setAccessibleName(shown.text().replace("&", ""))
     made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter
 from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from upright360.app.window.model.document import Document
@@ -91,7 +91,8 @@ class _Card(QStyledItemDelegate):
             painter.setPen(accent)
             accent.setAlpha(60)
             painter.setBrush(accent)
-            painter.drawRoundedRect(QRectF(option.rect).adjusted(1.5, 1.5, -1.5, -0.5), 4, 4)
+            card = QRectF(QRect(option.rect.topLeft(), self.sizeHint(option, index)))
+            painter.drawRoundedRect(card.adjusted(1.5, 1.5, -1.5, -0.5), 4, 4)
         picture = QRect(option.rect.x() + _PAD, option.rect.y() + _PAD, *_THUMBNAIL.toTuple())
         self._paint_picture(painter, option, entry, picture)
         line = QRect(
@@ -156,6 +157,11 @@ class Filmstrip(QListView):
 
     def keyboardSearch(self, search: str) -> None:
         """Letters are shortcuts here; one that is switched off must not jump to a file."""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A click beside the cards must not leave the picture on show unselected."""
+        if self.indexAt(event.position().toPoint()).isValid():
+            super().mousePressEvent(event)
 
     def _reset(self) -> None:
         self._syncing = True

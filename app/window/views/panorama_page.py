@@ -94,7 +94,7 @@ class PanoramaPage(Page):
 
     def restore_layout(self, settings: QSettings) -> None:
         name = str(settings.value("view"))
-        self._show_view(name if name in _VIEWS else "side")
+        self._show_view(name if name in _VIEWS else "wipe")
         self.grid.setChecked(bool(settings.value("grid", False, bool)))
         self.show_sphere.setChecked(bool(settings.value("sphere", False, bool)))
         self._splitter.restoreState(cast(QByteArray, settings.value("splitter", QByteArray())))
@@ -149,7 +149,9 @@ class PanoramaPage(Page):
         ]
         nudge = QMenu("N&udge", self)
         nudge.addActions(adjust.nudges)
-        switches = [*self.views.values(), None, self.grid, self.show_sphere]
+        line = QAction(self)  # unlike None, this separator goes when the page does
+        line.setSeparator(True)
+        switches = [*self.views.values(), line, self.grid, self.show_sphere]
         self.toolbar_items = [*switches, hold]
         self.view_items = [*switches, None, *zooms]
         self.edit_items = [adjust.copy, adjust.paste]

@@ -1,0 +1,109 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from PySide6.QtCore import QPoint, QSize
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QComboBox,
+    QScrollBar,
+)
+
+from tests.app.window.driver import pause, pixels_of, until
+from upright360.app.window.model.entry import State
+from upright360.app.window.views import colours
+
+
+def commands(menu):
+    return [action for action in menu.actions() if action.text() and not action.menu()]
+
+
+def test_every_command_has_a_key_of_its_own(one):
+    bar = {action.text(): action.menu() for action in one.window.menuBar().actions()}
+    assert list(bar) == ["&File", "&Edit", "&View", "&Adjust", "Revie&w", "&Help"]
+    actions = [action for title in list(bar)[:-1] for action in commands(bar[title])]
+    assert [action.text() for action in actions if action.shortcut().isEmpty()] == []
+    keys = Counter(k.toString() for a in actions + one.page.adjust.nudges for k in a.shortcuts())
+    assert max(keys.values()) == 1
+
+
+def test_controls_have_names_and_tips(one):
+    kinds = QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox
+    for keys in ("S", "5"):
+        one.press(keys)
+        controls = [c for kind in kinds for c in one.window.findChildren(kind) if c.isVisible()]
+        for control in (c for c in controls if not isinstance(c, QScrollBar)):
+            assert control.accessibleName() or control.text()
+            assert control.toolTip()
+    assert len(controls) > 25
+    assert not one.window.windowIcon().pixmap(32).isNull()
+
+
+def test_recent_files_and_the_layout_are_remembered(start, shoot):
+    first = start(size=(1000, 640))
+    first.open(shoot("R&D.png"))
+    first.press("2", "G", "Ctrl+Q")
+    second = start(size=None)
+    assert second.window.size() == QSize(1000, 640)
+    second.press("Alt+F", "R", "Return")
+    until(lambda: second.states == ["Levelled"])
+    assert second.page.views["side"].isChecked()
+    assert second.page.tools.show_grid
+
+
+def test_it_fits_a_small_screen(one):
+    one.press("5", "S")
+    until(lambda: one.page.sphere.globe)
+    needed = one.window.minimumSizeHint()
+    assert needed.width() <= 1280 and needed.height() <= 640
+    assert one.window.size() == QSize(1280, 720)
+    toolbar = one.window.menus.toolbar
+    assert toolbar.widgetForAction(one.window.menus.export_all).isVisible()
+    assert one.panel.height() <= one.page.height()
+
+
+@pytest.mark.parametrize("shade", ["#303030", "#efefef"])
+def test_it_follows_the_systems_theme(one, qapp, shade):
+    before = qapp.palette()
+    qapp.setPalette(QPalette(QColor(shade)))
+    try:
+        pause(0.01)
+        one.sharp()
+        for part in (one.panel, one.window.menus.toolbar, one.window.status):
+            assert pixels_of(
+                one.window.grab(part.rect().translated(part.mapTo(one.window, QPoint()))).toImage()
+            ).mean() == pytest.approx(QColor(shade).red(), abs=30)
+        ink = one.panel.state.palette().windowText().color()
+        assert ink == colours.of_state(State.LEVELLED, qapp.palette())
+        assert abs(ink.lightness() - QColor(shade).lightness()) > 100
+    finally:
+        qapp.setPalette(before)
+
+
+HIGH_DPI = """
+import sys
+from pathlib import Path
+from PySide6.QtWidgets import QApplication
+from tests.app.window.conftest import ScriptedLeveller
+from tests.app.window.driver import User
+
+application = QApplication()
+user = User(Path(sys.argv[1]), ScriptedLeveller, (800, 500))
+user.open(sys.argv[2])
+user.press("1")
+assert user.sharp().shape[1] == 2 * user.view.panes[0].rect.width()
+user.press("Z")
+assert user.sharp().shape[1] == 512 == 2 * user.view.panes[0].rect.width()
+user.leave()
+"""
+
+
+def test_a_dense_screen_gets_all_its_pixels(shoot, tmp_path, pytestconfig):
+    command = [sys.executable, "-c", HIGH_DPI, tmp_path, shoot("room.png")]
+    scaled = os.environ | {"QT_SCALE_FACTOR": "2"}
+    subprocess.run(command, cwd=pytestconfig.rootpath, env=scaled, check=True, timeout=60)
