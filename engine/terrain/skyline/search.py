@@ -23,6 +23,7 @@ RIVAL_DEG = 5.0
 _SURVIVORS = 24
 _GRID_M = 60.0
 _REACH_M = 330.0
+_WORTH_FOLLOWING = 0.8  # of the best score so far
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -69,7 +70,7 @@ class Search:
         """Follow one fit to each point of a grid around the stated position.
 
         It spreads outwards, each point starting from its best neighbour, so that no step meets
-        much parallax.
+        much parallax, and stops where the fit has become poor.
         """
         steps = range(-int(_REACH_M / _GRID_M), int(_REACH_M / _GRID_M) + 1)
         eyes = [
@@ -80,23 +81,23 @@ class Search:
             if eye.shift_m <= _REACH_M:
                 rings.setdefault(round(_apart_m(eye, start.eye) / _GRID_M), []).append(eye)
         fits = [start]
-
-        def from_neighbour(eye: Eye) -> Fit:
-            near = [fit for fit in fits if _apart_m(fit.eye, eye) < 2.3 * _GRID_M] or fits
-            return self.moved(max(near, key=lambda fit: fit.score), eye)
-
         for ring in sorted(rings):
-            fits += self.each(from_neighbour, rings[ring])
-        return fits[1:]
+            least, moves = _WORTH_FOLLOWING * max(fit.score for fit in fits), []
+            for eye in rings[ring]:
+                near = [f for f in fits if f.score > least and _apart_m(f.eye, eye) < 2.3 * _GRID_M]
+                if near:
+                    moves.append((max(near, key=lambda fit: fit.score), eye))
+            fits += self.each(lambda move: self._moved(*move), moves)
+        return fits
 
-    def moved(self, fit: Fit, eye: Eye) -> Fit:
+    def _moved(self, fit: Fit, eye: Eye) -> Fit:
         """Aim at the same terrain from another eye, and fit again."""
         shift = self._place(eye) - self._place(fit.eye)
         if not np.isfinite(shift).all():
             return replace(fit, eye=eye, score=-1.0)
         start = replace(fit, eye=eye)
         if not self.evidence.is_photo:
-            horizon = self.ground.horizon(eye, HEADINGS // 5)
+            horizon = self.ground.horizon(eye, HEADINGS // 8)
             start = refine(start, self.evidence, horizon, self.zooms, quick=True)
             return refine(start, self.evidence, horizon, self.zooms)
         forward = fit.matrix[:, 1]

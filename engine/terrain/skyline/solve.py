@@ -28,6 +28,7 @@ _CANDIDATES = 5
 _LEAST_SKYLINE_PX = 40
 _FLAT_RAD = math.radians(0.05)
 _RING_M = 200.0
+_EDGE_OF_SEARCH_M = 300.0
 _CLEAR = 0.27
 """With this confidence at the stated position, no other position is searched in full."""
 _SURE = 0.2
@@ -174,9 +175,9 @@ class Solver:
 def _placed(search: Search, fit: Fit) -> Fit:
     """The fit from the stated position, unless another one nearby explains much more."""
     around = search.nearby(fit)
-    stated = max((f for f in (fit, *around) if not f.eye.shift_m), key=lambda f: f.score)
     best = max(around, key=lambda f: f.score * (1 - (f.eye.shift_m / 1500) ** 2))
-    return best if best.score > stated.score * _WORTH_MOVING else stated
+    stated = [f for f in around if not f.eye.shift_m and f.score * _WORTH_MOVING >= best.score]
+    return max(stated, key=lambda f: f.score, default=best)
 
 
 def _with_skyline(evidence: Evidence) -> Evidence:
@@ -192,12 +193,20 @@ def _lead(scores: list[float]) -> float:
 
 
 def _is_clear(fits: list[Fit]) -> bool:
-    return _lead([fit.score for fit in fits]) > _CLEAR and fits[0].score > _GOOD_SCORE
+    lead = _lead([fit.score for fit in fits])
+    return lead > _CLEAR and _matches_enough(fits[0], lead)
+
+
+def _matches_enough(best: Fit, lead: float) -> bool:
+    """Half as much will do where nothing else comes near, as in a partly hidden panorama."""
+    return best.score > _GOOD_SCORE * (0.5 if lead > 0.5 else 1)
 
 
 def _doubts(best: Fit, confidence: float) -> tuple[str, ...]:
-    if best.score < _GOOD_SCORE:
+    if not _matches_enough(best, confidence):
         return ("Little of the skyline matches: it may be hidden, or the position may be wrong.",)
     if confidence < _SURE:
         return ("Another direction fits almost as well; check the position, and the overlay.",)
+    if best.eye.shift_m >= _EDGE_OF_SEARCH_M:
+        return ("The position seems to be off by 300 m or more; check it.",)
     return ()

@@ -111,7 +111,7 @@ def photograph(
     size = camera.width, camera.height
     directions = (camera.all_directions() @ pose.matrix.T).astype(np.float32)
     x, y = (axis.astype(np.float32) for axis in relief.grid.pixels(directions))
-    y += _noise(size, rng, 1.0) * (camera.width / 700)  # detail that the model is too coarse for
+    y += _noise(size, rng, 1.0) * min(camera.width / 700, 0.75)  # the model's own error
     maps = cv2.remap(relief.maps, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     if not weather:
         rng, scenery = np.random.default_rng(0), None
