@@ -1,8 +1,11 @@
+import gc
+import sys
 import threading
 
 import pytest
+from PySide6.QtCore import QTimer
 
-from upright360.app.workers import Workers, explain
+from upright360.app.workers import Workers, explain, favour_gui_thread
 from upright360.engine.errors import Cancelled, UprightError, stop_if
 
 
@@ -75,3 +78,29 @@ def test_nothing_arrives_after_stopping(workers, qtbot):
     workers.preview.submit("c", lambda job: 2, seen.append)
     qtbot.wait(20)
     assert seen == []
+
+
+def test_cycles_made_on_a_lane_are_collected_on_the_gui_thread(workers, qtbot):
+    collectors, interval = [], sys.getswitchinterval()
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            collectors.append(threading.current_thread())
+
+    def litter(job):
+        for _ in range(5000):
+            Cycle()
+
+    gc.collect(0)
+    favour_gui_thread(workers)
+    try:
+        workers.estimate.submit("a", litter, lambda _: None)
+        qtbot.waitUntil(lambda: len(collectors) == 5000)
+    finally:
+        workers.findChild(QTimer).stop()
+        sys.setswitchinterval(interval)
+        gc.enable()
+    assert set(collectors) == {threading.main_thread()}

@@ -78,7 +78,7 @@ class Document(QObject):
 
     def to_check(self) -> list[Entry]:
         """Worst first, with one entry for each exposure set."""
-        doubts = {e.lead: e for e in reversed(self.entries) if e.needs_check and not e.obstacle}
+        doubts = {e.lead: e for e in self.entries if e.needs_check and not e.obstacle}
         return sorted(
             doubts.values(), key=lambda e: -e.estimate.uncertainty_deg if e.estimate else 0
         )

@@ -121,15 +121,20 @@ class Entry:
         return self.obstacle or self.export_problem
 
     @property
+    def export_is_current(self) -> bool:
+        export = self.export
+        return bool(export and (export.correction, export.crop) == (self.correction, self.crop))
+
+    @property
     def state(self) -> State:
-        adjustment, export = self.adjustment, self.export
+        adjustment = self.adjustment
         if self.problem:
             return State.MISSING if self.missing else State.FAILED
         if self.needs_check:
             return State.CHECK
         if self.survey is None or not (self.estimate or adjustment.tilt):
             return State.WAITING
-        if export and (export.correction, export.crop) == (self.correction, self.crop):
+        if self.export_is_current:
             return State.EXPORTED
         moved = adjustment.yaw_deg or adjustment.strip_top is not None
         if moved or (adjustment.tilt and not adjustment.accepted):

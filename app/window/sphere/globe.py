@@ -84,7 +84,7 @@ class Globe(opengl.GLViewWidget):
         describe(self, "CMMatrix sphere", "")
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCameraParams(distance=4.6, elevation=18, azimuth=90, fov=31)
+        self.setCameraParams(distance=4.6, elevation=18, azimuth=90, fov=32)
         ring, axis = horizon(np.eye(3))[::3], np.array([[0, 0, 0.9], [0, 0, 1.22]])
         self.ball, self.cells = _Ball(), opengl.GLScatterPlotItem(pxMode=False, glOptions="opaque")
         self.addItem(self.ball)

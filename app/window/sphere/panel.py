@@ -41,7 +41,7 @@ def _legend() -> QLabel:
     keys = [f"<td><font color='{c.name()}'>■</font> {text}</td>" for c, text in _LEGEND]
     legend = QLabel(
         f"<table width='100%'><tr>{keys[0]}{keys[2]}</tr><tr>{keys[1]}{keys[3]}</tr></table>"
-        "Each dot is where one cell of the level picture comes from. Drag to orbit."
+        "Dots: where the level picture's cells come from. Drag to orbit."
     )
     legend.setWordWrap(True)
     legend.setContentsMargins(10, 0, 10, 6)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 
@@ -63,6 +64,7 @@ class ExportDialog(QDialog):
             self.folder.textChanged,
             self.suffix.textChanged,
             self.file_format.currentIndexChanged,
+            self.overwrite.toggled,
         ):
             signal.connect(self._explain)
         self._explain()
@@ -105,7 +107,7 @@ class ExportDialog(QDialog):
         self.start = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self._order)
         buttons.rejected.connect(self.reject)
-        self.summary.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        self.summary.setMinimumHeight(4 * self.fontMetrics().lineSpacing() + 4)
         form = QFormLayout(self)
         form.addRow("&Pictures", self.scope)
         form.addRow(title, where)
@@ -131,18 +133,20 @@ class ExportDialog(QDialog):
         ending = self._format.suffixes[0] if self._format else self._example.suffix
         target = self._destination / f"{self._example.stem}{self.suffix.text()}{ending}"
         clash = target == self._example
-        doubts = sum(entry.needs_check for entry in self._groups[self.scope.currentIndex()])
-        lines = ["Choose another folder or add to the names: originals are never replaced."]
-        if not clash:
-            lines = [f"{self._example.name} becomes {target}"]
-            lines += (
-                [f"{count(doubts, 'picture')} still marked “Check this” will go too."]
-                if doubts
-                else []
-            )
-        self.summary.setText("\n".join(lines))
+        refusal = "Choose another folder or add to the names: originals are never replaced."
+        lines = [f"{self._example.name} becomes {target}", *self._cautions()]
+        self.summary.setText(refusal if clash else "\n".join(lines))
         self.start.setEnabled(not clash)
         self.quality.setEnabled(self._format in (None, Format.JPEG, Format.WEBP, Format.AVIF))
+
+    def _cautions(self) -> Iterator[str]:
+        entries = self._groups[self.scope.currentIndex()]
+        if doubts := sum(entry.needs_check for entry in entries):
+            yield f"{count(doubts, 'picture')} still marked “Check this” will go too."
+        here = [e for e in entries if e.export and e.export.path.parent == self._destination]
+        stale = sum(not entry.export_is_current for entry in here)
+        if stale and not self.overwrite.isChecked():
+            yield f"{count(stale, 'earlier export')} there will stay unless you tick Replace."
 
     def _browse(self) -> None:
         dialog = QFileDialog(self, "Export to", str(self._example.parent))

@@ -122,6 +122,21 @@ def test_other_files_are_replaced_only_when_asked(one, tmp_path):
     assert one.states == ["Exported"]
 
 
+def test_exporting_again_after_a_fix_points_to_replacing(user, shoot, tmp_path):
+    user.open(shoot("a.png"), shoot("b.png"))
+    user.export(tmp_path / "out")
+    assert "Exported 2 of 2" in user.export(tmp_path / "out")
+    user.press("O")
+
+    def choose(dialog):
+        assert "1 earlier export" in dialog.summary.text()
+        user.click(dialog.overwrite, QPoint(8, 8))
+        assert "earlier" not in dialog.summary.text()
+
+    user.export(tmp_path / "out", choose=choose)
+    assert np.array_equal(read(tmp_path / "out" / "a.png"), read(user.entry.path))
+
+
 def test_an_open_picture_is_never_replaced(user, shoot, photos):
     paths = shoot("a.png"), shoot("a2.png")
     before = [path.read_bytes() for path in paths]
