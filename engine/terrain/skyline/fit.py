@@ -15,12 +15,23 @@ from upright360.engine.terrain.skyline.evidence import Evidence
 _PIXEL_ERROR = 1.5
 _MODEL_ERROR_M = 8.0
 _ODDS = 12.0  # of a perfect match against a chance one
-_DIRECTION_SHARPNESS = 8.0
 _RIDGE_SHARE = 0.7
 _CONTRADICTION = 0.15
-ROUGH = np.array([7.0, 5.0, 3.5, 2.5, 2.0, 1.5, 1.0])
-"""How many times wider than the errors each step of a fit looks for its match."""
-CLOSE = np.array([4.0, 3.0, 2.0, 1.5, 1.2, 1.0, 1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Effort:
+    widths: tuple[float, ...]
+    """How many times wider than the errors each step looks for its match. The last only scores."""
+    sharpness: float = 8.0
+    """How closely the directions of an edge and a crest have to agree."""
+    is_sparse: bool = False
+
+
+ROUGH = Effort((7, 5, 3.5, 2.5, 2, 1.5, 1), is_sparse=True)
+CLOSE = Effort((4, 3, 2, 1.5, 1.2, 1, 1, 1, 1))
+# Direction tells rivals apart. In the winner, it would only drop crags that the model smooths.
+FINAL = Effort((1,) * 25, sharpness=2.0)
 
 
 @dataclass(frozen=True)
@@ -30,8 +41,6 @@ class Fit:
     eye: Eye
     score: float = 0.0
     """The mean log likelihood ratio of the picture's skyline, near 1 for a perfect match."""
-    explained: float = 0.0
-    """The share of the picture's skyline that lies on the terrain's."""
     distance_m: float = 5000.0
     """Of the matched terrain, as a geometric mean."""
 
@@ -49,22 +58,22 @@ def refine(
     evidence: Evidence,
     horizon: Horizon,
     zooms: tuple[float, float],
-    *,
-    quick: bool = False,
+    effort: Effort = CLOSE,
 ) -> Fit:
     """The nearest good pose for the horizon, which is the one seen from `start.eye`."""
-    points, matrix = evidence.sparse if quick else evidence.dense, start.matrix.copy()
-    zoom, score, explained, distance_m = _refine(
+    points, matrix = evidence.sparse if effort.is_sparse else evidence.dense, start.matrix.copy()
+    zoom, score, distance_m = _refine(
         points,
         evidence.pixel,
         (horizon.crests, horizon.first_rad, horizon.step_rad),
         matrix,
         float(start.zoom),
         zooms,
-        ROUGH if quick else CLOSE,
+        np.array(effort.widths, np.float64),
+        effort.sharpness,
     )
     total = max(evidence.skyline_px, 1 / evidence.pixel)  # a few edges cannot make a good fit
-    return Fit(matrix, zoom, start.eye, score / total, explained / total, distance_m)
+    return Fit(matrix, zoom, start.eye, score / total, distance_m)
 
 
 @compiled
@@ -84,12 +93,13 @@ def _gather(
     matrix: np.ndarray,
     zoom: float,
     widen: float,
+    sharpness: float,
     system: np.ndarray,
-) -> tuple[float, float, float]:
+) -> tuple[float, float]:
     """Match each point to a crest and add it to the normal equations `system` (4, 5), for a small
-    turn about east, north and up and a relative change of zoom. Returns the fit's three sums."""
+    turn about east, north and up and a relative change of zoom. Returns the score and distance."""
     crests, first, step = horizon
-    score = explained = matched = log_distance = 0.0
+    score = matched = log_distance = 0.0
     for i in range(len(points)):
         east, north, up = _turned(matrix, points[i, 0], points[i, 1] * zoom, points[i, 2])
         length = math.sqrt(east * east + north * north + up * up)
@@ -122,12 +132,10 @@ def _gather(
                 continue
             is_under = False
             askew = (t_rise * cos - t_right * sin) ** 2 / (t_right * t_right + t_rise * t_rise)
-            match = math.exp(-off * off / (2 * spread) - askew * _DIRECTION_SHARPNESS)
+            match = math.exp(-off * off / (2 * spread) - askew * sharpness)
             odds = _ODDS * sharp / math.sqrt(variance) * match
             weight = points[i, 6] if k == 0 else _RIDGE_SHARE * points[i, 7]
             worth = weight * math.log(1 + odds) * (1 / math.log(1 + _ODDS))
-            if k == 0:
-                explained += weight * odds / (1 + odds)
             if worth > gain:
                 gain, pull = worth, weight * odds / (1 + odds) / spread
                 miss, sin_n, cos_n, distance = off, sin, cos, crests[ray, k, 2]
@@ -152,7 +160,7 @@ def _gather(
         for a in range(4):
             for b in range(5):
                 system[a, b] += pull * row[a] * row[b]
-    return score, explained, math.exp(log_distance / matched) if matched > 0 else 5000.0
+    return score, math.exp(log_distance / matched) if matched > 0 else 5000.0
 
 
 @compiled
@@ -164,14 +172,15 @@ def _refine(
     zoom: float,
     zooms: tuple[float, float],
     widths: np.ndarray,
-) -> tuple[float, float, float, float]:
-    """Damped Gauss-Newton steps, which change `matrix` in place. The last width only scores."""
+    sharpness: float,
+) -> tuple[float, float, float]:
+    """Damped Gauss-Newton steps, which change `matrix` in place."""
     system, turn = np.empty((4, 5)), np.empty((3, 3))
-    sums = 0.0, 0.0, 0.0
+    sums = 0.0, 0.0
     for number in range(len(widths)):
         zoom = min(max(zoom, zooms[0]), zooms[1])
         system[:] = 0
-        sums = _gather(points, pixel, horizon, matrix, zoom, widths[number], system)
+        sums = _gather(points, pixel, horizon, matrix, zoom, widths[number], sharpness, system)
         if number == len(widths) - 1:
             break
         for a in range(4):
@@ -205,4 +214,4 @@ def _refine(
             matrix[0, b], matrix[1, b], matrix[2, b] = _turned(
                 turn, matrix[0, b], matrix[1, b], matrix[2, b]
             )
-    return zoom, sums[0], sums[1], sums[2]
+    return zoom, sums[0], sums[1]

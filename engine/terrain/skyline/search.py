@@ -17,7 +17,7 @@ from upright360.engine.terrain.ground import HEADINGS, Ground, Horizon
 from upright360.engine.terrain.orientation import Eye, bearing_and_elevation
 from upright360.engine.terrain.skyline.coarse import Sweep
 from upright360.engine.terrain.skyline.evidence import Evidence
-from upright360.engine.terrain.skyline.fit import Fit, refine
+from upright360.engine.terrain.skyline.fit import FINAL, ROUGH, Fit, refine
 
 RIVAL_DEG = 5.0
 _SURVIVORS = 24
@@ -59,7 +59,7 @@ class Search:
 
         def rough(sweep: Sweep) -> list[Fit]:
             starts = (Fit(*pose, eye) for pose in zip(*sweep.best(horizon), strict=True))
-            return [refine(fit, self.evidence, horizon, self.zooms, quick=True) for fit in starts]
+            return [refine(fit, self.evidence, horizon, self.zooms, ROUGH) for fit in starts]
 
         fits = [fit for found in self.each(rough, sweeps) for fit in found]
         return [
@@ -90,6 +90,11 @@ class Search:
             fits += self.each(lambda move: self._moved(*move), moves)
         return fits
 
+    def polished(self, fit: Fit) -> Fit:
+        """The most exact angles. The score stays, so that it still compares with others."""
+        final = refine(fit, self.evidence, self.ground.horizon(fit.eye), self.zooms, FINAL)
+        return replace(final, score=fit.score)
+
     def _moved(self, fit: Fit, eye: Eye) -> Fit:
         """Aim at the same terrain from another eye, and fit again."""
         shift = self._place(eye) - self._place(fit.eye)
@@ -98,7 +103,7 @@ class Search:
         start = replace(fit, eye=eye)
         if not self.evidence.is_photo:
             horizon = self.ground.horizon(eye, HEADINGS // 8)
-            start = refine(start, self.evidence, horizon, self.zooms, quick=True)
+            start = refine(start, self.evidence, horizon, self.zooms, ROUGH)
             return refine(start, self.evidence, horizon, self.zooms)
         forward = fit.matrix[:, 1]
         target = forward * fit.distance_m - shift

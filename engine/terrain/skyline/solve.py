@@ -144,6 +144,7 @@ class Solver:
         fits = self._ranked([*(_placed(search, fit) for fit in fits[:followed]), *fits[followed:]])
         if not fits:
             raise UprightError("Nothing in the picture matches the terrain's skyline.")
+        fits[0] = search.polished(fits[0])
         self.progress(1.0)
         candidates = tuple(
             Candidate(
