@@ -18,7 +18,10 @@ def add_device(parser: ArgumentParser) -> None:
 
 def add_weights(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--weights", type=Path, metavar="FILE", help="your own trained weights, not the shipped ones"
+        "--weights",
+        type=Path,
+        metavar="FILE",
+        help="your own trained weights, not the shipped ones",
     )
 
 

@@ -1,5 +1,6 @@
 """The seeded, resumable optimisation loop that every network here trains with."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -59,7 +60,8 @@ class Run:
         path = self.folder / f"{stage}.checkpoint"
         rates = [group["lr"] for group in optimiser.param_groups]
         start = self._restore(path, model, optimiser) if path.exists() else 0
-        saved_at, errors = monotonic(), []
+        saved_at = monotonic()
+        errors: deque[float] = deque(maxlen=200)
         bar = tqdm(range(start, steps), stage, initial=start, total=steps, mininterval=2)
         model.train()
         for number in bar:
@@ -71,7 +73,7 @@ class Run:
             loss.backward()
             if nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
                 optimiser.step()
-            errors = [*errors[-199:], error]
+            errors.append(error)
             bar.set_postfix_str(f"error {np.median(errors):.3g}", refresh=False)
             if number + 1 == steps or monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save(path, model, optimiser, number + 1)

@@ -82,7 +82,9 @@ def _as_text(report: dict[str, Any]) -> str:
         lines.append(f"{stage:20}{shares}{row['median_deg']:7.2f}°")
     lines.append("")
     for name, value in report["figures"].items():
-        lines.append(f"{name.replace('_', ' '):30}{'not measured' if value is None else f'{value:.4g}'}")
+        lines.append(
+            f"{name.replace('_', ' '):30}{'not measured' if value is None else f'{value:.4g}'}"
+        )
     lines.append("\nworst pictures")
     lines += [f"{error:7.2f}°  {name}" for name, error in report["worst_deg"].items()]
     return "\n".join(lines)

@@ -18,6 +18,11 @@ class Crop:
     width: float = 1.0
     height: float = 1.0
 
+    def __post_init__(self) -> None:
+        # A NumPy scalar here would promote the resampler's float32 maps to float64.
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, float(value))
+
 
 WHOLE = Crop()
 

@@ -45,10 +45,12 @@ class Votes:
 class Coarse:
     matrix: Tensor
     votes: Votes | None = None
+    rows: Tensor | None = None
+    """The encoder's features averaged along each row, (batch, channels, rows)."""
 
     def cpu(self) -> "Coarse":
         votes = self.votes and Votes(*(part.cpu() for part in vars(self.votes).values()))
-        return Coarse(self.matrix.cpu(), votes)
+        return Coarse(self.matrix.cpu(), votes, None if self.rows is None else self.rows.cpu())
 
 
 def _cell_frames(rows: int, device: torch.device) -> Tensor:

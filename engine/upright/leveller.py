@@ -8,14 +8,16 @@ import numpy as np
 import torch
 
 from upright360.engine.device import choose_device
-from upright360.engine.errors import CancelCheck, UprightError
-from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.errors import CancelCheck
+from upright360.engine.files.picture import Picture, strip_crop
+from upright360.engine.files.read import require_panorama
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright import cmmatrix, verdict
 from upright360.engine.upright.calibration import stack_evidence
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate, Mappings
 from upright360.engine.upright.evidence import gather
+from upright360.engine.upright.horizon import find_horizon
 from upright360.engine.upright.model import load_model
 from upright360.engine.upright.runner import Runner
 from upright360.engine.upright.view import working_sphere
@@ -37,10 +39,13 @@ class Leveller:
 
     def estimate(self, picture: Picture, cancelled: CancelCheck | None = None) -> Estimate:
         """The tilt of a panorama, from its pixels and what its tags add."""
-        if picture.kind is Kind.FLAT:
-            raise UprightError(f"{picture.path} is not a 360° panorama, so it cannot be levelled.")
+        require_panorama(picture)
         image = picture.display(ESTIMATE_WIDTH)
-        estimate = self.estimate_pixels(image, picture.crop, picture.tags.sensor_tilt, cancelled)
+        crop = picture.crop
+        if picture.crop_is_guess:
+            horizon = find_horizon(self._runner, self._model.horizon, image)
+            crop = strip_crop(picture.width, picture.height, horizon)
+        estimate = self.estimate_pixels(image, crop, picture.tags.sensor_tilt, cancelled)
         if picture.tags.levelled_here:  # the user has had the last word on this one
             return replace(estimate, tilt=LEVEL, needs_review=False)
         return estimate

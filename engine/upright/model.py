@@ -8,6 +8,7 @@ from torch import nn
 
 from upright360.engine.upright.calibration import Calibration
 from upright360.engine.upright.config import NetworkConfig
+from upright360.engine.upright.horizon import HorizonHead
 from upright360.engine.upright.line_fit import LineFit
 from upright360.engine.upright.network import UprightNetwork
 from upright360.engine.weights import load_weights, save_weights
@@ -21,6 +22,7 @@ class LevellingModel(nn.Module):
         self.network = UprightNetwork(config, pretrained)
         self.line_fit = LineFit()
         self.calibration = Calibration()
+        self.horizon = HorizonHead(self.network.row_channels)
 
     def save(self, path: Path, recipe: dict[str, Any]) -> None:
         save_weights(path, _KIND, self, {"network": asdict(self.network.config), "recipe": recipe})

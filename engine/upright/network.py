@@ -29,6 +29,7 @@ class UprightNetwork(nn.Module):
         )
         channels = encoder.feature_info.channels()  # type: ignore[union-attr, operator]
         self.encoder = encoder
+        self.row_channels = sum(channels)
         self.l2m = (VotingL2M if config.l2m == "voting" else PooledL2M)(config, channels)
         self.decoder = Decoder(config)
         self.baseline_decoder = Decoder(replace(config, matrix="2d"))
@@ -40,7 +41,10 @@ class UprightNetwork(nn.Module):
         config = self.config
         expanded = cmmatrix.expand_border(images, config.expansion_px, config.expand_poles)
         inputs = ((expanded - mean) / std).contiguous(memory_format=torch.channels_last)
-        return self.l2m(self.encoder(inputs))
+        features = self.encoder(inputs)
+        fine, wide = (level.mean(3, dtype=torch.float32) for level in features)
+        rows = torch.cat([fine, wide.repeat_interleave(2, 2)], 1)
+        return replace(self.l2m(features), rows=rows)
 
     def forward(self, images: Tensor) -> tuple[list[Tensor], Tensor]:
         """The CMMatrix at its five levels, and the upright image that the finest draws."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -21,11 +21,13 @@ Predict = Callable[[list[np.ndarray]], Coarse]
 """Runs the network on a batch of views, and returns tensors on the CPU."""
 
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
+_OVER = np.diag([1.0, -1.0, -1.0])
 _FIRST_LOOKS = [Tilt.from_angles(*angles).matrix for angles in ((0, 0), (0, 180), (80, 0), (0, 90))]
 _ROUGH_ROUNDS, _FINE_ROUNDS = 5, 3
 _ROUGH_SETTLED_DEG, _FINE_SETTLED_DEG = 3.0, 0.6
 _FINAL_VIEWS = 6
 _SECTORS = 8
+_UPRIGHT_ODDS = 1.4  # cameras are more often held upright, which settles a near tie
 _CELLS = Equirect(2 * COARSE_HEIGHT, COARSE_HEIGHT)
 
 
@@ -42,6 +44,8 @@ class Opinion:
     """How much the sides of the scene disagree, in square degrees."""
     view_scatter: np.ndarray
     """How much the views disagree with each other and with the pass before, in square degrees."""
+    dissent: float
+    """The share of the views' say that takes the picture for the other way up."""
     cmmatrix: np.ndarray
     vote_weights: np.ndarray
 
@@ -51,26 +55,29 @@ def settle(predict: Predict, image: np.ndarray, cancelled: CancelCheck | None = 
     small = reduce_to(image, 2 * INPUT_HEIGHT)
     light = _brightest_way(small)
 
-    def again(tilt: Tilt, source: np.ndarray, height: int, count: int) -> Opinion:
+    def look(source: np.ndarray, looks: list[np.ndarray], height: int) -> Opinion:
         stop_if(cancelled)
-        level = _facing(tilt, light)
-        # Odd steps, so that the views also differ in where the feature cells fall.
-        turns = [heading_matrix(index * (360 / count + 3.7)) for index in range(count)]
-        looks = [level @ turn @ _MIRROR if i % 2 else level @ turn for i, turn in enumerate(turns)]
         return _look(predict, source, looks, height, light)
 
-    tilt = _look(predict, small, _FIRST_LOOKS, INPUT_HEIGHT // 2, light).tilt
+    rough = look(small, _FIRST_LOOKS, INPUT_HEIGHT // 2)
     for _ in range(_ROUGH_ROUNDS):
-        before, tilt = tilt, again(tilt, small, INPUT_HEIGHT // 2, 2).tilt
-        if tilt.angle_to(before) < _ROUGH_SETTLED_DEG:
+        # Upside down can look settled too, so each round also tries the other way up.
+        before, both_ways = rough.tilt, [rough.frame, rough.frame @ _OVER]
+        rough = look(small, both_ways, INPUT_HEIGHT // 2)
+        if rough.tilt.angle_to(before) < _ROUGH_SETTLED_DEG:
             break
-    tilt = again(tilt, image, INPUT_HEIGHT, 2).tilt
+    fine = look(image, _around(rough.frame, 2), INPUT_HEIGHT)
     for _ in range(_FINE_ROUNDS):
-        opinion = again(tilt, image, INPUT_HEIGHT, _FINAL_VIEWS)
-        before, tilt = tilt, opinion.tilt
-        if tilt.angle_to(before) < _FINE_SETTLED_DEG:
+        before, fine = fine.tilt, look(image, _around(fine.frame, _FINAL_VIEWS), INPUT_HEIGHT)
+        if fine.tilt.angle_to(before) < _FINE_SETTLED_DEG:
             break
-    return opinion
+    return replace(fine, dissent=rough.dissent)
+
+
+def _around(frame: np.ndarray, count: int) -> list[np.ndarray]:
+    """Headings in odd steps, so that the feature cells fall differently; every other mirrored."""
+    looks = [frame @ heading_matrix(index * (360 / count + 3.7)) for index in range(count)]
+    return [look @ _MIRROR if index % 2 else look for index, look in enumerate(looks)]
 
 
 def _brightest_way(image: np.ndarray) -> np.ndarray:
@@ -94,6 +101,7 @@ def _look(
     votes = coarse.votes
     # A view whose votes are all unsure, as when it cannot tell up from down, counts for less.
     say = np.ones(len(ups)) if votes is None else votes.weights.sum((1, 2, 3)).numpy()
+    say = say * _UPRIGHT_ODDS ** ups[:, 2]
     tilt = Tilt.from_vector(say @ ups)
     frame = _facing(tilt, light)
     misses = np.degrees((np.vstack([ups, turns[0, :, 2]]) @ frame)[:, :2])
@@ -118,6 +126,7 @@ def _look(
         information,
         sector_scatter,
         view_scatter,
+        float(say @ (ups @ tilt.vector < 0) / say.sum()),
         matrix.astype(np.float32),
         weights / weights.sum(),
     )
@@ -127,9 +136,13 @@ def _texture(views: list[np.ndarray], rows: int) -> np.ndarray:
     """From 0 to 1 for each cell. A blank one knows nothing, however sure its vote sounds."""
     amounts = []
     for view in views:
-        grey = reduce_to(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), 8 * rows).astype(np.float32)
-        amounts.append(reduce_to(np.square(grey - cv2.blur(grey, (5, 5))), 2 * rows))
-    variance = np.stack(amounts)
+        grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        fine, broad = (
+            reduce_to(np.square(image - cv2.blur(image, (5, 5))), 2 * rows)
+            for image in (grey, reduce_to(grey, 8 * rows))
+        )
+        amounts.append(broad - 0.25 * fine)  # noise fades when it is averaged; a scene does not
+    variance = np.stack(amounts).clip(0)
     return (variance / (variance + 4)) ** 2 + 1e-6
 
 

@@ -18,7 +18,7 @@ _CPU = torch.device("cpu")
 class Runner:
     def __init__(self, network: UprightNetwork, device: torch.device) -> None:
         # The CPU keeps its own copy: after a CUDA error, nothing can be read back from the GPU.
-        self._network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network = network.to(memory_format=torch.channels_last)
         self._device = device
         self._on_device: UprightNetwork | None = None
         self._lock = Lock()
@@ -41,7 +41,9 @@ class Runner:
     def _accelerated(self, views: list[np.ndarray]) -> Coarse:
         if self._on_device is None:
             self._on_device = deepcopy(self._network).to(self._device)
-        with torch.autocast("cuda", torch.float16) if self._device.type == "cuda" else nullcontext():
+        with (
+            torch.autocast("cuda", torch.float16) if self._device.type == "cuda" else nullcontext()
+        ):
             coarse = self._on_device.coarse(to_batch(views, self._device)).cpu()
         if not coarse.matrix.isfinite().all():
             raise RuntimeError("its answer was not a number")

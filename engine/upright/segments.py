@@ -9,9 +9,10 @@ import numpy as np
 
 from upright360.engine.sphere.projection import Perspective
 from upright360.engine.sphere.resample import resample
-from upright360.engine.sphere.tilt import heading_matrix
+from upright360.engine.sphere.tilt import Tilt, heading_matrix
 
-_VIEW = Perspective(416, 448, 98.0)
+_VIEW = Perspective(432, 448, 101.0)
+_ROLL_DEG = 12
 _SHORTEST_PX = 11
 APPEARANCE_FEATURES = 9
 
@@ -33,7 +34,10 @@ def find_segments(image: np.ndarray, matrix: np.ndarray) -> Segments:
     detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD)
     starts, ends, appearance = [], [], []
     for heading_deg in (0, 90, 180, 270):
-        look = matrix @ heading_matrix(heading_deg)
+        # An edge along the pixel grid looks the cleanest, and would vouch for whatever `matrix`
+        # says. In a rolled view no vertical does.
+        roll = Tilt.from_angles(0, _ROLL_DEG if heading_deg % 180 else -_ROLL_DEG).matrix
+        look = matrix @ heading_matrix(heading_deg) @ roll
         view = resample(image, look, _VIEW)
         grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
         found, widths = detector.detect(grey)[:2]
@@ -41,8 +45,8 @@ def find_segments(image: np.ndarray, matrix: np.ndarray) -> Segments:
             continue
         a, b = found.reshape(-1, 2, 2).transpose(1, 0, 2)
         # The views overlap; each keeps the segments whose middle lies in its own quarter.
-        is_own = np.abs((a + b)[:, 0] / 2 - _VIEW.width / 2) < _VIEW.focal_px
-        keep = is_own & (np.linalg.norm(a - b, axis=1) > _SHORTEST_PX)
+        right, ahead, _ = roll @ _VIEW.directions(*((a + b) / 2).T).T
+        keep = (np.abs(right) < ahead) & (np.linalg.norm(a - b, axis=1) > _SHORTEST_PX)
         if keep.any():
             starts.append(_VIEW.directions(*a[keep].T) @ look.T)
             ends.append(_VIEW.directions(*b[keep].T) @ look.T)

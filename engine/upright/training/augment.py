@@ -15,13 +15,15 @@ Tilts = Literal["uniform", "any", "mostly_small"]
 
 def random_tilt(rng: np.random.Generator, tilts: Tilts) -> Tilt:
     """`uniform` is the paper's ±90°; `any` adds upside-down and small tilts to it."""
-    if tilts != "uniform":
-        large_share = 0.55 if tilts == "any" else 0.08
-        if rng.random() > large_share:
-            spread = rng.choice([4, 12] if tilts == "any" else [2, 4, 4, 10])
-            return Tilt.from_angles(*rng.normal(0, spread, 2))
-        if rng.random() < 0.6:
+    if tilts == "any":
+        if rng.random() < 0.5:
+            # Level and upside down look most alike, so both are shown often.
+            pitch, roll = rng.normal(0, rng.choice([3, 12]), 2)
+            return Tilt.from_angles(pitch, roll + 180 * rng.integers(2))
+        if rng.random() < 0.7:
             return Tilt.from_vector(rng.normal(size=3))
+    elif tilts == "mostly_small" and rng.random() < 0.92:
+        return Tilt.from_angles(*rng.normal(0, rng.choice([2, 4, 4, 10]), 2))
     return Tilt.from_angles(*rng.uniform(-90, 90, 2))
 
 
@@ -48,7 +50,9 @@ def _degrade(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
         view = cv2.GaussianBlur(view, (0, 0), rng.uniform(0.4, 0.9))
     if rng.random() < 0.08:
         contrast = rng.uniform(0.1, 0.7)
-        view = cv2.convertScaleAbs(view, alpha=contrast, beta=(1 - contrast) * rng.uniform(120, 230))
+        view = cv2.convertScaleAbs(
+            view, alpha=contrast, beta=(1 - contrast) * rng.uniform(120, 230)
+        )
     if rng.random() < 0.15:
         view = cv2.convertScaleAbs(view, alpha=rng.uniform(0.15, 0.6))
     if rng.random() < 0.6:
@@ -89,14 +93,16 @@ def _paint_caps(rng: np.random.Generator, view: np.ndarray, tilt: Tilt) -> None:
             inside = closeness > np.cos(np.radians(radius_deg * ring))
             view[inside] = rng.integers(0, 256, 3) if logo else 0
 
-    if rng.random() < 0.7:
+    if rng.random() < 0.55:
         paint(near(-tilt.vector, 6), rng.uniform(15, 35), rng.random() < 0.7)
-    if rng.random() < 0.25:
-        paint(near(np.array([0, 0, -1.0]), 8), rng.uniform(8, 28), True)
+    if rng.random() < 0.3:
+        paint(near(tilt.vector, 6), rng.uniform(15, 35), rng.random() < 0.7)
     if rng.random() < 0.2:
-        axis = near(tilt.vector, 6)
-        paint(axis, rng.uniform(10, 65), False)
-        if rng.random() < 0.7:
-            paint(-axis, rng.uniform(10, 65), False)
-    for _ in range(rng.poisson(0.5)):
+        paint(near(np.array([0, 0, -1.0]), 8), rng.uniform(8, 28), True)
+    if rng.random() < 0.17:
+        axis = near(tilt.vector, 6) * rng.choice([-1, 1])
+        paint(axis, rng.triangular(10, 55, 68), False)
+        if rng.random() < 0.75:
+            paint(-axis, rng.triangular(10, 55, 68), False)
+    for _ in range(rng.poisson(0.4)):
         paint(near(np.zeros(3), 1), rng.uniform(15, 60), rng.random() < 0.5)

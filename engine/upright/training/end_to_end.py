@@ -33,7 +33,9 @@ def train_end_to_end(
             coarse = network.coarse(images).matrix
         levels = network.decoder(coarse)
         loss = image_loss(levels[1:] if recipe.pyramid else levels[-1:], images, up)
-        loss = loss + (grid_loss(coarse, up) if recipe.grid_loss else image_loss([coarse], images, up))
+        loss = loss + (
+            grid_loss(coarse, up) if recipe.grid_loss else image_loss([coarse], images, up)
+        )
         error = cmmatrix.angle_between(cmmatrix.fit_up(coarse.detach().cpu()), up.cpu())
         return loss, error.median().rad2deg().item()
 

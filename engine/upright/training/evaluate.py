@@ -65,7 +65,9 @@ class Evaluation:
             by_picture.setdefault(answer.path, []).append(answer.residual)
         gaps = [a.angle_to(b) for same in by_picture.values() for a, b in combinations(same, 2)]
         means = {
-            "percent_under_uncertainty": [100 * (a.error_deg <= a.uncertainty_deg) for a in answers],
+            "percent_under_uncertainty": [
+                100 * (a.error_deg <= a.uncertainty_deg) for a in answers
+            ],
             "percent_marked": [100 * a.needs_review for a in answers],
             "percent_unmarked_over_2_deg": [
                 100 * (a.error_deg > 2 and not a.needs_review) for a in answers

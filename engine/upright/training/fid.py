@@ -15,7 +15,9 @@ class InceptionFeatures:
         try:
             self._model = timm.create_model(_INCEPTION, pretrained=True, num_classes=0).eval()
         except Exception as error:  # the hub's client raises many kinds
-            raise UprightError(f"FID needs timm/{_INCEPTION}, which could not be loaded.") from error
+            raise UprightError(
+                f"FID needs timm/{_INCEPTION}, which could not be loaded."
+            ) from error
 
     def __call__(self, images: Tensor) -> Tensor:
         resized = functional.interpolate(images, (299, 299), mode="bilinear", antialias=True)

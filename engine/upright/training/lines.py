@@ -8,6 +8,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from upright360.engine.learning import Run
+from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.tilt import Tilt, heading_matrix
 from upright360.engine.upright.constraints import constraints_of
 from upright360.engine.upright.line_fit import LineFit, stack
@@ -20,12 +21,14 @@ LABEL_NOISE_DEG = 0.55
 
 
 def collect_segments(data: Panoramas, seed: int) -> dict[Path, Segments]:
-    """Found in views a little off level, so that no line is helped by lying on the pixel grid."""
+    """Each is tilted first, as in use, so that no line is helped by lying on the pixel grid."""
     rng = np.random.default_rng(seed)
     found = {}
     for path in tqdm(data.paths, "finding lines", mininterval=2):
-        look = heading_matrix(rng.uniform(0, 90)) @ Tilt.from_angles(*rng.normal(0, 1, 2)).matrix
-        found[path] = find_segments(normalise_exposure(load(path)), look)
+        turn = Tilt.from_angles(*rng.normal(0, 15, 2)).matrix
+        image = normalise_exposure(resample(load(path), turn))
+        look = turn.T @ heading_matrix(rng.uniform(0, 90))
+        found[path] = find_segments(image, look).turned(turn)
     return found
 
 

@@ -15,7 +15,8 @@ def voting_loss(votes: Votes, up: Tensor) -> Tensor:
     joint = (cmmatrix.angle_between(votes.up, up) + 0.004).sqrt()
     error = (votes.local_up - torch.einsum("aihw,bi->bahw", votes.frames, up)).abs()
     area = votes.frames[1, 2] / votes.frames[1, 2].mean()
-    each = ((error * area).mean((1, 2, 3)) + 0.004).sqrt()
+    each = (error * area).mean((1, 2, 3))
+    each = (each + 0.004).sqrt() + 0.7 * each  # the plain term is what mends a flipped answer
     surprise = error.detach() * votes.log_precision.exp() - votes.log_precision
     return joint.mean() + each.mean() + 0.02 * (surprise.clamp(max=20) * area).mean()
 

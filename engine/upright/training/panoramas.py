@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from zlib import crc32
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from upright360.engine.errors import UprightError
+from upright360.engine.files.picture import Kind
+from upright360.engine.files.read import read_picture
+from upright360.engine.files.scan import scan
+from upright360.engine.sphere.projection import WHOLE
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 from upright360.engine.upright.network import to_batch
@@ -26,7 +30,10 @@ _LARGEST_SOURCE = 30
 
 @lru_cache(maxsize=1500)  # 2.4 GB at most
 def load(path: Path) -> np.ndarray:
-    return reduce_to(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), ESTIMATE_WIDTH)
+    picture = read_picture(path, min_width=ESTIMATE_WIDTH)
+    if picture.kind is Kind.FLAT or picture.crop != WHOLE:
+        raise UprightError(f"{path}: it is not a whole sphere, so it cannot be tilted at will.")
+    return reduce_to(picture.display(ESTIMATE_WIDTH), ESTIMATE_WIDTH)
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,14 @@ class Panoramas:
     """The measured tilt of pictures that are not quite level."""
 
     @classmethod
-    def in_folder(cls, folder: Path) -> Panoramas:
-        return cls(sorted(folder.iterdir()))
+    def in_folder(cls, folder: Path, patterns: Sequence[str] = ("*",)) -> Panoramas:
+        found = scan([folder], recursive=True).found if folder.is_dir() else ()
+        paths = [one.path for one in found if any(map(one.path.match, patterns))]
+        if not paths:
+            raise UprightError(
+                f"{folder}: it holds no pictures named like {' or '.join(patterns)}."
+            )
+        return cls(paths)
 
     def split(self) -> tuple[Panoramas, Panoramas]:
         """Those to train on, and about an eighth held out, by source, for calibration.
@@ -49,10 +62,13 @@ class Panoramas:
         sources = {}
         if manifest.exists():
             try:
-                rows = map(json.loads, manifest.read_text("utf-8-sig").strip().splitlines())
+                lines = manifest.read_bytes().splitlines()
+                rows = [json.loads(line) for line in lines if line.strip()]
                 sources = {manifest.parent / row["file"]: row.get("repo") for row in rows}
-            except (ValueError, KeyError) as error:
-                raise UprightError(f"{manifest} is not one JSON object a line.") from error
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                raise UprightError(
+                    f"{manifest}: each line must be a JSON object with a file."
+                ) from error
         sizes = Counter(sources.get(path) for path in self.paths)
 
         def held_out(path: Path) -> bool:
@@ -60,10 +76,12 @@ class Panoramas:
             key = source if source and sizes[source] <= _LARGEST_SOURCE else path.name
             return crc32(key.encode()) % 8 == 0
 
-        return (
-            Panoramas([path for path in self.paths if not held_out(path)], self.leans),
-            Panoramas([path for path in self.paths if held_out(path)], self.leans),
-        )
+        held = [path for path in self.paths if held_out(path)]
+        if len(held) in (0, len(self.paths)):  # a small folder, or few sources
+            held = self.paths[::8]
+        if not (kept := sorted(set(self.paths) - set(held))):
+            raise UprightError(f"{self.paths[0].parent}: training needs at least two panoramas.")
+        return Panoramas(kept), Panoramas(held)
 
     def batch(
         self,

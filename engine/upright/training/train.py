@@ -18,11 +18,12 @@ from upright360.engine.upright.training import end_to_end, heads, lines
 from upright360.engine.upright.training.calibrate import calibrate, run_trials
 from upright360.engine.upright.training.panoramas import Panoramas
 from upright360.engine.upright.training.recipe import Recipe
+from upright360.engine.upright.training.strips import train_horizon
 from upright360.engine.upright.training.voting import train_votes
 
 FULL_SIZE_STEPS = 10_000
 _HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 1200, 200
-_DECODER_STEPS, _ANGLE_STEPS = 600, 2000
+_DECODER_STEPS, _ANGLE_STEPS, _HORIZON_STEPS = 600, 2000, 1500
 
 
 def train(
@@ -71,7 +72,9 @@ def train(
         exact = heads.exact_matrices(64, "uniform", device)
         heads.train_angle_head(run, network.angle_head, exact, share(_ANGLE_STEPS))
     heads.train_decoder(run, "baseline-decoder", network.baseline_decoder, share(_DECODER_STEPS))
-    trials = run_trials(Runner(network.cpu().eval(), device), held_out, trusted, recipe.seed)
+    runner = Runner(network.cpu().eval(), device)
+    train_horizon(run, model.horizon, runner, data, share(_HORIZON_STEPS))
+    trials = run_trials(runner, held_out, trusted, recipe.seed)
     calibrate(run, model, trials, share(_CALIBRATION_STEPS))
     model.save(output, {**asdict(replace(recipe, steps=steps)), "pictures": len(data.paths)})
 

@@ -1,0 +1,79 @@
+"""`upright360 estimate`."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upright360.app import options
+from upright360.engine.errors import UprightError
+
+if TYPE_CHECKING:
+    from upright360.engine.upright.estimate import Estimate
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+    parser.add_argument(
+        "--cmmatrix",
+        type=Path,
+        metavar="FILE.npy",
+        help="save the network's 3×256×512 matrix for one panorama",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing FILE.npy")
+    options.add_kind(parser)
+    options.add_device(parser)
+    options.add_weights(parser)
+
+
+def run(arguments: Namespace) -> int:
+    import numpy as np
+
+    from upright360.engine.files.output import atomic_output
+    from upright360.engine.files.picture import Kind
+    from upright360.engine.files.read import read_picture
+    from upright360.engine.upright.estimate import ESTIMATE_WIDTH
+    from upright360.engine.upright.leveller import Leveller
+
+    if arguments.cmmatrix and (len(arguments.files) > 1 or arguments.cmmatrix.suffix != ".npy"):
+        raise UprightError("--cmmatrix takes one panorama, and a name that ends in .npy.")
+    leveller = Leveller(arguments.device, arguments.weights)
+    print(f"Estimating on the {leveller.device_name}.", file=sys.stderr)
+    kind, status = arguments.kind and Kind(arguments.kind), 0
+    for file in arguments.files:
+        try:
+            picture = read_picture(Path(file), kind=kind, min_width=ESTIMATE_WIDTH)
+            estimate = leveller.estimate(picture)
+            if arguments.cmmatrix:
+                with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
+                    np.save(out, leveller.mappings(estimate).levels[-1])
+        except UprightError as error:
+            status = 1
+            if arguments.json:
+                print(json.dumps({"file": file, "error": str(error)}), flush=True)
+            else:
+                print(error, file=sys.stderr)
+        else:
+            print((_as_json if arguments.json else _as_text)(file, estimate), flush=True)
+    return status
+
+
+def _as_json(file: str, estimate: "Estimate") -> str:
+    return json.dumps(
+        {
+            "file": file,
+            "pitch": round(estimate.pitch_deg, 3),
+            "roll": round(estimate.roll_deg, 3),
+            "uncertainty": round(estimate.uncertainty_deg, 3),
+            "needs_review": estimate.needs_review,
+        }
+    )
+
+
+def _as_text(file: str, estimate: "Estimate") -> str:
+    angles = f"pitch {estimate.pitch_deg:+.2f}°, roll {estimate.roll_deg:+.2f}°"
+    finding = "already level" if estimate.already_level else angles
+    advice = "; check this one" if estimate.needs_review else ""
+    return f"{file}: {finding} (within {estimate.uncertainty_deg:.1f}°){advice}"

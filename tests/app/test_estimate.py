@@ -1,0 +1,58 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests import scenes
+from upright360.app.cli import COMMANDS, main
+from upright360.engine.sphere.tilt import Tilt
+from upright360.resources import SAMPLE
+
+
+def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    Image.new("RGB", (400, 300)).save(tmp_path / "flat 图.png")
+    files = ["./empty.jpg", str(SAMPLE), "flat 图.png"]
+    command = [sys.executable, "-m", "upright360.app", "estimate", "--json", *files]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    empty, sample, flat = rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert (done.returncode, [row["file"] for row in rows]) == (1, files)
+    assert list(empty) == list(flat) == ["file", "error"]
+    assert "is empty" in empty["error"] and "panorama" in flat["error"]
+    assert list(sample) == ["file", "pitch", "roll", "uncertainty", "needs_review"]
+    found = Tilt.from_angles(sample["pitch"], sample["roll"])
+    assert found.angle_to(scenes.SAMPLE_TILT) < sample["uncertainty"] < 1.2
+    assert done.stderr.startswith("Estimating on the ") and done.stderr.count("\n") == 1
+
+
+def test_the_matrix_is_saved_and_not_replaced_unasked(tmp_path, capsys):
+    words = ["estimate", str(SAMPLE), "--cmmatrix", str(tmp_path / "m.npy")]
+    assert main(words) == 0
+    matrix = np.load(tmp_path / "m.npy")
+    assert matrix.shape == (3, 256, 512)
+    assert Tilt.from_vector(matrix[:, 0].mean(1)).angle_to(scenes.SAMPLE_TILT) < 2
+    assert main(words) == 1
+    assert "already exists" in capsys.readouterr().err
+
+
+def test_stereo_and_hdr_copies_get_the_same_answer(tmp_path, capsys):
+    image = scenes.photograph(Tilt.from_angles(-7, 5))
+    Image.fromarray(image).save(tmp_path / "plain.png")
+    Image.fromarray(np.vstack([image, np.roll(image, 2, 1)])).save(tmp_path / "stereo.png")
+    cv2.imwrite(str(tmp_path / "linear.hdr"), (image[..., ::-1] / np.float32(255)) ** 2.2 * 40)
+    assert main(["estimate", "--json", *map(str, tmp_path.iterdir())]) == 0
+    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert np.ptp([(row["pitch"], row["roll"]) for row in rows], axis=0).max() < 0.25
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)])
+def test_help_loads_no_heavy_library(command):
+    words = [sys.executable, "-X", "importtime", "-P", "-m", "upright360.app", *command, "--help"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("usage: upright360")
+    assert "argparse" in loaded and not loaded & {"numpy", "torch", "cv2", "PySide6"}

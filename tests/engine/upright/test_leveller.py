@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from tests import scenes
+from upright360.engine.errors import Cancelled, UprightError
+from upright360.engine.files.read import read_picture
+from upright360.engine.sphere.projection import Crop, Equirect
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH
+from upright360.engine.upright.leveller import Leveller
+
+TILT = Tilt.from_angles(9, -14)
+
+
+@pytest.fixture(scope="module")
+def estimate(leveller):
+    return leveller.estimate_pixels(scenes.photograph(TILT))
+
+
+def strays_deg(matrix, tilt):
+    height = matrix.shape[1]
+    exact = Equirect(2 * height, height).all_directions() @ tilt.matrix
+    return np.degrees(np.linalg.norm(matrix.transpose(1, 2, 0) - exact, axis=2))
+
+
+@pytest.mark.parametrize("angles", [(1.5, 0), (-35, 60), (0, 180), (20, -121), (90, 0), (-90, 40)])
+def test_any_tilt_of_an_exact_room_is_found(leveller, angles):
+    tilt = Tilt.from_angles(*angles)
+    found = leveller.estimate_pixels(scenes.room(1024, tilt, seed=3))
+    assert found.tilt.angle_to(tilt) < 0.25
+    assert not found.needs_review
+
+
+def test_a_photograph_is_levelled_within_its_uncertainty(estimate):
+    assert estimate.tilt.angle_to(TILT) < estimate.uncertainty_deg < 1.2
+
+
+def test_darkness_and_a_missing_sky_change_little(leveller, estimate):
+    image = scenes.photograph(TILT)
+    dark = leveller.estimate_pixels(image // 6)
+    partial = leveller.estimate_pixels(image[128:416], Crop(0, 0.25, 1, 288 / 512))
+    assert dark.tilt.angle_to(estimate.tilt) < 0.4
+    assert partial.tilt.angle_to(estimate.tilt) < 0.6
+
+
+def test_a_level_picture_is_left_exactly_alone(leveller):
+    assert leveller.estimate_pixels(scenes.room(1024, Tilt.from_angles(0.1, 0))).already_level
+
+
+@pytest.mark.parametrize(("grey", "noise"), [(0, 0), (3, 2), (190, 1.5), (255, 0)])
+def test_a_blank_frame_is_marked_and_not_made_worse(leveller, grey, noise):
+    image = np.random.default_rng(0).normal(grey, noise, (512, 1024, 3)).clip(0, 255).astype("u1")
+    found = leveller.estimate_pixels(image)
+    assert (found.tilt, found.needs_review, found.already_level) == (LEVEL, True, False)
+    assert leveller.estimate_pixels(image, sensor_tilt=TILT).tilt == TILT
+
+
+def test_the_predicted_matrix_is_in_the_sources_frame(estimate):
+    assert strays_deg(estimate.cmmatrix, estimate.network_tilt).max() < 0.01
+    assert estimate.network_tilt.angle_to(TILT) < 2
+    assert estimate.vote_weights.shape == (16, 32)
+    assert estimate.vote_weights.sum() == pytest.approx(1)
+
+
+def test_the_2d_matrix_cracks_where_the_3d_one_does_not(leveller, estimate):
+    mappings = leveller.mappings(estimate)
+    assert [level.shape[1] for level in mappings.levels] == [16, 32, 64, 128, 256]
+    assert strays_deg(mappings.levels[-1], estimate.network_tilt).max() < 1
+    flat = strays_deg(mappings.baseline_2d, estimate.network_tilt)
+    assert np.median(flat) < 1 < 30 < flat.max()
+
+
+def test_an_estimate_can_be_cancelled(leveller):
+    with pytest.raises(Cancelled):
+        leveller.estimate_pixels(scenes.photograph(), cancelled=lambda: True)
+
+
+def test_a_missing_device_is_named_with_the_choices():
+    with pytest.raises(UprightError, match=r"no device 'cuda:99'.*cpu"):
+        Leveller("cuda:99")
+
+
+@pytest.mark.real_files
+def test_the_pixels_of_a_theta_agree_with_its_sensor(leveller, shared):
+    picture = read_picture(shared / "camera_files/thetaV_R0010069.jpg", min_width=ESTIMATE_WIDTH)
+    found = leveller.estimate_pixels(picture.display(ESTIMATE_WIDTH))
+    assert found.tilt.angle_to(Tilt.from_angles(2.1, 2.5)) < 1
