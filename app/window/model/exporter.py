@@ -19,7 +19,7 @@ from upright360.engine.errors import Cancelled
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.job import Levelled
-from upright360.engine.plan import plan
+from upright360.engine.plan import plan_tasks
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
 
@@ -57,7 +57,7 @@ def _run(
 ) -> None:
     # Names are shared out among all the open files, so that a file's name does not depend on
     # which others are exported with it.
-    planned = plan(open_paths, order.folder, format=order.options.format, suffix=order.suffix)
+    planned = plan_tasks(open_paths, order.folder, format=order.options.format, suffix=order.suffix)
     tasks = []
     for task in planned:
         if (item := items.get(task.source)) is None:

@@ -31,7 +31,8 @@ class AngleBox(QDoubleSpinBox):
     def focusInEvent(self, event: QFocusEvent) -> None:
         """One click, then type: the old number goes."""
         super().focusInEvent(event)
-        QTimer.singleShot(0, self, self.selectAll)
+        if event.reason() == Qt.FocusReason.MouseFocusReason:
+            QTimer.singleShot(0, self, self.selectAll)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter gives the digits back to the views."""
