@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -100,8 +101,8 @@ def _folders(tasks: Sequence[Task]) -> Iterator[None]:
 class _Budget:
     """Lets files start, in the order they ask, while their memory fits."""
 
-    def __init__(self, total: int | None) -> None:
-        self._total = total
+    def __init__(self, given: int | None) -> None:
+        self._given = given
         self._used = 0
         self._turn = threading.Lock()
         self._changed = threading.Condition()
@@ -109,10 +110,9 @@ class _Budget:
     @contextmanager
     def holding(self, path: Path, needed: int) -> Iterator[None]:
         with self._turn, self._changed:
-            if self._used:
-                self._total = self._total or free_memory()
-                self._changed.wait_for(lambda: not self._used or self._used + needed <= self._share)
-            require_memory(path, needed, self._total)
+            self._changed.wait_for(lambda: not self._used or self._used + needed <= self._share)
+            if not self._used:
+                require_memory(path, needed, self._given)
             self._used += needed
         try:
             yield
@@ -121,10 +121,10 @@ class _Budget:
                 self._used -= needed
                 self._changed.notify_all()
 
-    @property
+    @cached_property
     def _share(self) -> float:
         """One file may take it all, but several leave room for the network and other programs."""
-        return 0.7 * (self._total or 0)
+        return 0.7 * (self._given or free_memory())
 
 
 class _Batch:

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from upright360.engine.errors import CancelCheck, Progress, UprightError, stop_if
 from upright360.engine.files import export, output
@@ -32,11 +31,9 @@ from upright360.engine.loader import LazyLeveller, LevellerSource
 from upright360.engine.plan import Task
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate
 
-if TYPE_CHECKING:
-    from upright360.engine.upright.estimate import Estimate
-
-__all__ = ["ExportOptions", "Levelled", "level"]
+__all__ = ["ExportOptions", "Levelled", "estimate", "level"]
 
 _READING_SHARE = 0.2  # of the progress
 
@@ -96,6 +93,19 @@ def level(
         output.remove_if_empty(made)
 
 
+def estimate(
+    source: AnyPath,
+    *,
+    kind: Kind | None = None,
+    leveller: LevellerSource = None,
+    cancelled: CancelCheck | None = None,
+) -> Estimate:
+    """The tilt of the panorama in a file. Raises `UprightError` or `Cancelled`."""
+    picture = read_picture(source, kind=kind, min_width=ESTIMATE_WIDTH)
+    require_panorama(picture)
+    return LazyLeveller(leveller).get(cancelled).estimate(picture, cancelled)
+
+
 class FileJob:
     """The steps for one file. Making one reads the header, and refuses what cannot work."""
 
@@ -124,12 +134,15 @@ class FileJob:
         tilt = task.correction and task.correction.tilt
         values = {
             "tilt": f"{tilt.pitch_deg:.6f},{tilt.roll_deg:.6f}" if tilt else "auto",
+            "weights": not tilt and self._leveller.weights_name,
             "set": self._shared and self._shared.name,
             "yaw": round(self._yaw_deg % 360, 6),
             "kind": task.kind,
             "crop": task.crop and ",".join(f"{v:.6f}" for v in vars(task.crop).values()),
             "horizon": task.horizon is not None and f"{task.horizon:.6f}",
-            **vars(replace(options, format=self._format, overwrite=False)),
+            **vars(options),
+            "format": self._format,
+            "overwrite": None,
         }
         return " ".join(f"{name}={value}" for name, value in values.items() if value)
 
@@ -192,14 +205,16 @@ class FileJob:
         if not is_estimated:
             return picture, record
         if self._shared:
-            estimate = self._shared.get()
+            found = self._shared.get()
         else:
-            estimate = self._leveller.get(self._cancelled).estimate(picture, self._cancelled)
-        return picture.with_crop(estimate.crop) if picture.crop_is_guess else picture, replace(
+            found = self._leveller.get(self._cancelled).estimate(picture, self._cancelled)
+        if picture.crop_is_guess and found.crop.height == picture.crop.height:
+            picture = replace(picture, crop=found.crop)
+        return picture, replace(
             record,
-            correction=replace(correction, tilt=estimate.tilt),
-            uncertainty_deg=float(estimate.uncertainty_deg),
-            needs_review=bool(estimate.needs_review),
+            correction=replace(correction, tilt=found.tilt),
+            uncertainty_deg=float(found.uncertainty_deg),
+            needs_review=bool(found.needs_review),
         )
 
     def _write(self, picture: Picture, record: Record, job: Job) -> None:
@@ -208,9 +223,8 @@ class FileJob:
             picture, correction, options.width, options.interpolation, job.cancelled
         )
         if picture.crop_is_guess:
-            job.notices.append(
-                "This strip has no tags, so its horizon was taken to be in the middle."
-            )
+            how = "taken to be the middle" if record.uncertainty_deg is None else "estimated"
+            job.notices.append(f"This strip has no tags, so the height of its horizon was {how}.")
 
         def marked(metadata: Metadata) -> Metadata:
             return replace(metadata, xmp=record.written_to(metadata.xmp))

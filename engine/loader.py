@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from upright360.engine.errors import CancelCheck, UprightError, stop_if
@@ -22,19 +25,40 @@ class NetworkUnavailable(UprightError):
     """The weights or the device cannot be used, so no file can be estimated."""
 
 
-@cache
-def _shipped() -> Leveller:
-    from upright360.engine.upright.leveller import Leveller
+@dataclass
+class Recipe:
+    """Makes a leveller when first called, and keeps it."""
 
-    return Leveller()
+    device: str = "auto"
+    weights: Path | None = None
+    made: Leveller | None = None
+
+    def __call__(self) -> Leveller:
+        from upright360.engine.upright.leveller import Leveller
+
+        self.made = self.made or Leveller(self.device, self.weights)
+        return self.made
+
+
+_SHIPPED = Recipe()
 
 
 class LazyLeveller:
     def __init__(self, source: LevellerSource) -> None:
-        self._source = source or _shipped
+        self._source = source or _SHIPPED
         self._result: Leveller | Exception | None = None
         self._started = threading.Lock()
         self._loaded = threading.Event()
+
+    @cached_property
+    def weights_name(self) -> str:
+        """Tells a user's own weights from others, without loading them. Empty for the shipped."""
+        if not (weights := getattr(self._source, "weights", None)):
+            return ""
+        try:
+            return hashlib.sha256(Path(weights).read_bytes()).hexdigest()[:12]
+        except OSError as error:
+            raise NetworkUnavailable(f"{weights}: it cannot be read ({error.strerror}).") from error
 
     def start_loading(self) -> None:
         if not self._started.acquire(blocking=False):

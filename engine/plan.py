@@ -32,7 +32,7 @@ class Task:
     """For a strip without tags: the share of its height that lies above the horizon."""
 
 
-def plan(
+def plan_tasks(
     sources: Iterable[Path | Found],
     folder: Path,
     *,
@@ -70,3 +70,6 @@ def _name(relative: Path, format: Format | None, suffix: str, metadata_only: boo
         format = format or Format.JPEG
     ending = relative.suffix if format in (None, own) else Format(format).suffixes[0]
     return relative.parent / f"{relative.stem}{suffix}{ending}"
+
+
+plan = plan_tasks

@@ -18,7 +18,6 @@ from upright360.engine.files.options import ExportOptions
 if TYPE_CHECKING:
     from upright360.engine.files.scan import Scan
     from upright360.engine.plan import Task
-    from upright360.engine.upright.leveller import Leveller
 
 
 def _number(text: str) -> float:
@@ -82,19 +81,14 @@ def run(arguments: Namespace) -> int:
     from upright360.app.commands.level_output import Tally
     from upright360.engine.batch import level_many
     from upright360.engine.files.scan import scan
+    from upright360.engine.loader import Recipe
 
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
     tasks = _tasks(arguments, found, export)
 
-    def load() -> Leveller:
-        from upright360.engine.upright.leveller import Leveller
-
-        leveller = Leveller(arguments.device, arguments.weights)
-        tally.use(leveller)
-        return leveller
-
+    recipe = Recipe(arguments.device, arguments.weights)
     with ExitStack() as stack:
-        tally = stack.enter_context(Tally(found))
+        tally = stack.enter_context(Tally(found, recipe))
         listeners = [tally.add]
         if arguments.report:
             from upright360.engine.report import csv_report
@@ -104,7 +98,7 @@ def run(arguments: Namespace) -> int:
         outcomes = level_many(
             tasks,
             options=export,
-            leveller=load,
+            leveller=recipe,
             same_rotation=arguments.same_rotation,
             find_sets=not arguments.no_brackets,
         )
@@ -120,7 +114,7 @@ def run(arguments: Namespace) -> int:
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
     from upright360.engine.files.output import Inputs
     from upright360.engine.files.picture import Kind
-    from upright360.engine.plan import Task, plan
+    from upright360.engine.plan import Task, plan_tasks
     from upright360.engine.sphere.tilt import Correction, Tilt
 
     out = Path(arguments.output)
@@ -129,7 +123,7 @@ def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Tas
         raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
     to_folder = arguments.output.endswith(("/", os.sep)) or os.path.isdir(out)  # noqa: PTH112
     if folders or to_folder or len(arguments.inputs) > 1:
-        tasks = plan(
+        tasks = plan_tasks(
             found.found,
             out,
             format=export.format,

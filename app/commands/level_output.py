@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from upright360.engine.batch import Failed
 from upright360.engine.files.scan import Scan
 from upright360.engine.job import Levelled
-
-if TYPE_CHECKING:
-    from upright360.engine.upright.leveller import Leveller
+from upright360.engine.loader import Recipe
 
 
 class Tally:
     """Results go to standard output; faults, notices and progress to standard error."""
 
-    def __init__(self, found: Scan) -> None:
+    def __init__(self, found: Scan, recipe: Recipe) -> None:
         self.panoramas = 0
         self.failures = len(found.unreadable)
         self._found = found
         self._already_done = self._flat = 0
         self._failed: list[Path] = []
         self._to_review: list[Path] = []
-        self._leveller: Leveller | None = None
+        self._recipe = recipe
         self._device = ""
         self._bar = None
         if len(found.found) > 1 and sys.stderr.isatty():
@@ -40,12 +38,9 @@ class Tally:
             self._say(f"Skipped {' and '.join(skipped)}.", sys.stdout)
         return self
 
-    def use(self, leveller: Leveller) -> None:
-        self._leveller = leveller
-
     def add(self, outcome: Levelled | Failed, /) -> None:
-        if self._leveller and self._leveller.device_name != self._device:
-            self._device = self._leveller.device_name
+        if (leveller := self._recipe.made) and leveller.device_name != self._device:
+            self._device = leveller.device_name
             self._say(f"Estimating on {self._device}.", sys.stdout)
         if isinstance(outcome, Levelled):
             self._add_export(outcome)

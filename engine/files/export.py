@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from upright360.engine.errors import UprightError, stop_if
+from upright360.engine.errors import Cancelled, UprightError, stop_if
 from upright360.engine.files import embedded
 from upright360.engine.files.codecs import RETAGGED, Job, codec_for
 from upright360.engine.files.convert import converted, output_storage
@@ -125,7 +127,7 @@ def _write_untouched(picture: Picture, metadata: Metadata, file: BinaryIO, job: 
         source = picture.path.open("rb")
     except OSError as error:
         raise UprightError(f"{picture.path}: it cannot be read ({error.strerror}).") from error
-    with source:
+    with source, _failing_as(f"{picture.path}: this {storage.format.label} file is damaged."):
         codec_for(storage.format).retag(source, file, metadata, job)
 
 
@@ -141,7 +143,18 @@ def _encode(
         job.notices.append(
             f"Only the main picture was carried, without its {' and '.join(beside)}."
         )
-    codec_for(storage.format).encode(file, layers, storage, metadata, job)
+    with _failing_as(f"{picture.path}: the {storage.format.label} encoder cannot write it."):
+        codec_for(storage.format).encode(file, layers, storage, metadata, job)
+
+
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError, Cancelled):
+        raise
+    except Exception as error:  # each codec library has its own
+        raise UprightError(message) from error
 
 
 def _without(metadata: Metadata, names: tuple[str, ...], notices: Notices) -> Metadata:

@@ -18,7 +18,12 @@ from upright360.engine.errors import UprightError
 _HOST = zlib.crc32(os.fsencode(platform.node()))
 _TEMPORARY = re.compile(rf"\.upright360-{_HOST:08x}-(\d+)-[0-9a-f]+\.tmp")
 _FOLDER_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOENT, errno.ENODEV}
-_FOLDER_ERRORS |= {errno.EIO, errno.ENOTDIR, errno.ESTALE}
+_FOLDER_ERRORS |= {
+    errno.EIO,
+    errno.ENOTDIR,
+    errno.ESTALE,
+    None,
+}  # NumPy gives a short write no number
 
 
 class DestinationError(UprightError):
@@ -32,7 +37,8 @@ class Inputs:
         self._identities = {_identity(path) for path in paths} - {None}
 
     def __contains__(self, path: Path) -> bool:
-        return _identity(path) in self._identities
+        # Resolved first: "new/../a.jpg" leads nowhere now, but will once the folder is made.
+        return _identity(os.path.realpath(path)) in self._identities
 
     def refuse(self, destination: Path) -> None:
         if destination in self:
@@ -113,10 +119,12 @@ def atomic_output(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
         raise already_exists(path) from None
     except OSError as error:
         if error.errno in _FOLDER_ERRORS:
-            cause = "it is gone" if error.errno == errno.ENOENT else error.strerror
+            cause = {errno.ENOENT: "it is gone", None: "it is full"}.get(
+                error.errno, error.strerror
+            )
             message = f"{path.parent}: this folder cannot be written ({cause})."
             raise DestinationError(message) from error
-        raise UprightError(f"{path}: it cannot be written ({error.strerror or error}).") from error
+        raise UprightError(f"{path}: it cannot be written ({error.strerror}).") from error
     finally:
         with suppress(OSError):
             temporary.unlink()

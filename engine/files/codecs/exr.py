@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from upright360.engine.files.codecs import Job, read_exactly, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices
-from upright360.engine.files.storage import Layer, Storage, Unsupported
+from upright360.engine.files.storage import Layer, Span, Storage, Unsupported
 
 OpenEXR.set_global_thread_count(cv2.getNumThreads())
 
@@ -63,6 +64,20 @@ def _size(window: bytes) -> tuple[int, int]:
     return right - left + 1, bottom - top + 1
 
 
+def _pixel_span(file: BinaryIO, flags: int, is_tiled: bool) -> Span:
+    """From the table of offsets, which ends where the first block of pixels starts."""
+    table_at = last = file.tell()
+    first = file_size = file.seek(0, 2)
+    file.seek(table_at)
+    while file.tell() < first:
+        offset = int.from_bytes(read_exactly(file, 8), "little")
+        if not table_at < offset < file_size:
+            raise EOFError
+        first, last = min(first, offset), max(last, offset)
+    size_at = last + (16 if is_tiled else 4) + (4 if flags & _MULTIPART else 0)
+    return first, size_at + 4 + int.from_bytes(read_span(file, (size_at, 4)), "little") - first
+
+
 def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
     flags = int.from_bytes(read_span(file, (4, 4)), "little")
     if flags & _DEEP:
@@ -70,15 +85,7 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
     attributes = dict(_attributes(file))
     if flags & _MULTIPART and dict(_attributes(file)):
         raise Unsupported("OpenEXR with several parts is not supported; save the picture as one")
-    # The table of offsets ends where the first block of pixels starts.
-    table_at = file.tell()
-    start = end = file.seek(0, 2)
-    file.seek(table_at)
-    while file.tell() < start:
-        offset = int.from_bytes(read_exactly(file, 8), "little")
-        if not table_at < offset < end:
-            raise EOFError
-        start = min(start, offset)
+    span = _pixel_span(file, flags, is_tiled=b"tiles" in attributes)
     types = _channel_types(attributes[b"channels"])
     width, height = _size(attributes[b"displayWindow"])
     data_width, data_height = _size(attributes[b"dataWindow"])
@@ -92,7 +99,7 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
         height,
         len(types),
         max(types, key=lambda dtype: dtype.itemsize),
-        ((start, end - start),),
+        (span,),
         orientation=1,
         premultiplied=True,
         compression=compression if compression in _LOSSLESS else None,
@@ -173,4 +180,6 @@ def encode(
     header["xmp"] = metadata.xmp.to_bytes().decode()
     if metadata.chromaticities and len(metadata.chromaticities) == 8:
         header["chromaticities"] = metadata.chromaticities
-    OpenEXR.File(header, channels).write(file)
+    data = io.BytesIO()  # the library would hide the cause of a failed write
+    OpenEXR.File(header, channels).write(data)
+    file.write(data.getbuffer())

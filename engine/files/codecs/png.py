@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
 from upright360.engine.files.storage import Layer, Span, Storage
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # we report damage ourselves
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
@@ -68,7 +71,7 @@ def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
     if keyword == _XMP:
         return "xmp", text
     name = keyword.removeprefix(_RAW_PROFILE).decode("latin-1").lower()
-    _, _, digits = text.split(None, 2)
+    _title, _length, digits = text.lstrip().split(b"\n", 2)
     block = bytes.fromhex(digits.decode("latin-1"))
     if name == "app1":
         name = "xmp" if block.startswith(b"http") else "exif"

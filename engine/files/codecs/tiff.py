@@ -156,6 +156,8 @@ def _describe(file: BinaryIO, metadata: Metadata, notices: Notices) -> None:
     if metadata.exif:
         with costs_only("EXIF block", notices):
             source = exif.Exif(metadata.exif)
+            if source.file.order != target.order:
+                raise ValueError("this block did not come from this file")
             wanted = source.main.fields.keys() - _STRUCTURE - _BLOCKS
             descriptive = {tag: source.main.fields[tag] for tag in wanted}
             fields |= exif.copy_fields(source.file, descriptive, target)

@@ -1,0 +1,136 @@
+import csv
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.cameras import TILT, FixedLeveller, error, load, save, scene, theta
+from upright360.app.cli import main
+from upright360.engine.files.read import read_header, read_picture
+
+ANGLES = ["--pitch", "10", "--roll", "-6"]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return {row["file"].replace("\\", "/"): row for row in csv.DictReader(file)}
+
+
+def test_one_file_with_given_angles_imports_nothing_heavy(tmp_path):
+    theta(tmp_path / "a.jpg")
+    heavy = {"torch", "PySide6", "PIL", "imagecodecs", "tifffile", "OpenEXR", "tqdm"}
+    script = "import sys\nfrom upright360.app.cli import main\nassert main() == 0\n"
+    script += f"assert not {heavy} & set(sys.modules)"
+    words = ["level", "a.jpg", "-o", "b.png.jpg", *ANGLES, "--yaw", "90"]
+    subprocess.run([sys.executable, "-c", script, *words], check=True, capture_output=True)
+    assert error(load(tmp_path / "b.png.jpg"), np.roll(scene(), -32, axis=1)) < 3
+
+
+def test_a_folder_of_50_with_one_broken_file(tmp_path, capsys):
+    for number in range(50):
+        path = theta(tmp_path / "in" / f"R{number:02}.JPG")
+    path.write_bytes(path.read_bytes()[:-900])
+    assert main(["level", "in", "-o", "out", *ANGLES]) == 1
+    said = capsys.readouterr()
+    assert said.err.count("\n") == 1 and "R49.JPG: this JPEG file is truncated" in said.err
+    assert "[50/50]" in said.out or "[49/50]" in said.out
+    assert "49 exported, 1 failed." in said.out
+    tags = [read_header(path).tags for path in (tmp_path / "out").iterdir()]
+    assert [(t.latitude, t.taken.year, t.heading_deg) for t in tags] == [(-47.5, 2024, 350)] * 49
+
+
+def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
+    stand_in = FixedLeveller(needs_review=True)
+    monkeypatch.setattr("upright360.engine.upright.leveller.Leveller", lambda *_: stand_in)
+    save(tmp_path / "=1+1, Ö.jpg")
+    save(tmp_path / "day" / "a.png")
+    save(tmp_path / "flat" / "b.jpg", scene()[:, :80])
+    for name in ("a.dng", "b.dng", "c.mp4"):
+        (tmp_path / name).touch()
+    for status in ("exported", "already done"):
+        assert main(["level", ".", "-o", "out", "--recursive", "--report", "r.csv"]) == 0
+        said = capsys.readouterr().out
+        assert "Skipped 2 RAW files and 1 video.\n" in said and f"2 {status}, 1 skipped." in said
+        assert "a.png" in said.partition("to review")[2]
+        report = rows(tmp_path / "r.csv")
+        statuses = {name: row["status"] for name, row in report.items()}
+        assert statuses == {"'=1+1, Ö.jpg": status, "day/a.png": status, "flat/b.jpg": "skipped"}
+        assert [report["day/a.png"][key] for key in ("pitch", "roll")] == ["10.000", "-6.000"]
+    assert len(stand_in.seen) == 2
+    assert sorted(path.name for path in (tmp_path / "out").rglob("*")) == [
+        "=1+1, Ö.jpg",
+        "a.png",
+        "day",
+    ]
+
+
+def test_format_size_suffix_and_horizon(tmp_path):
+    save(tmp_path / "a.png", scene(256, TILT)[24:84])
+    words = ["--format", "tif", "--width", "128", "--suffix=-level", "--horizon", "66.7"]
+    assert main(["level", "a.png", "-o", "out/", "--pitch", "0", "--roll", "0", *words]) == 0
+    picture = read_picture(tmp_path / "out" / "a-level.tif")
+    assert (picture.width, picture.height, picture.crop.top) == (128, 30, 24 / 128)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("empty -o out", "no panorama was found"),
+        ("flat -o out", "no panorama was found"),
+        ("flat/b.jpg -o out.jpg", "not a 360° panorama"),
+        ("missing.jpg -o out.jpg", "no such file"),
+        ("missing -o out", "no such file"),
+        ("a.jpg -o a.jpg --overwrite", "inputs are never replaced"),
+        (". -o . --overwrite", "this folder is an input"),
+        ("a.jpg -o out.jpg --report a.jpg --overwrite", "inputs are never replaced"),
+        ("a.jpg -o out.jpg --report notes.csv", "already exists"),
+        ("a.jpg -o out.jpg --quality 101", "from 1 to 100"),
+        ("a.jpg -o out.jpg --metadata-only --width 64", "leaves the pixels alone"),
+    ],
+)
+def test_refusals_name_the_cause_and_change_nothing(tmp_path, capsys, words, cause):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    save(tmp_path / "a.jpg")
+    save(tmp_path / "flat" / "b.jpg", scene()[:, :80])
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "notes.csv").write_text("mine")
+    before = contents()
+    assert main(["level", *words.split(), *ANGLES]) == 1
+    assert cause in capsys.readouterr().err and contents() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_leaves_only_whole_files_and_a_report(tmp_path):
+    data = save(tmp_path / "in" / "a.jpg", scene(512)).read_bytes()
+    for number in range(300):
+        (tmp_path / "in" / f"{number}.jpg").write_bytes(data)
+    script = "import signal, sys\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += "from upright360.app.cli import main\nsys.exit(main())"
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "level",
+        "in",
+        "-o",
+        "out",
+        "--report",
+        "r.csv",
+        *ANGLES,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.readline()
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        assert child.communicate()[1].strip() == b"Stopped." and child.returncode == 130
+    exports = [load(path) for path in (tmp_path / "out").iterdir()]
+    assert 0 < len(rows(tmp_path / "r.csv")) <= len(exports) < 300

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from tests.cameras import CORRECTION, error
+from tests.oracles import exiftool, needs
+from upright360.engine.files.read import read_picture
+from upright360.engine.sphere.light import total_light
+from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.resample import resample
+
+pytestmark = [pytest.mark.real_files, needs("exiftool")]
+
+KINDS = {
+    "cardboard_style.vr.jpg": "partial",
+    "google_photosphere_full.jpg": "sphere",
+    "google_photosphere_partial.jpg": "partial",
+    "latlong_mipmapped.exr": "sphere",
+    "radiance.hdr": "sphere",
+    "stereo_top_bottom.jpg": "stereo",
+    "stitched_no_metadata.jpg": "sphere",
+    "thetaV_R0010069.jpg": "sphere",
+    "theta_v_levelled_in_camera.jpg": "sphere",
+    "ultrahdr_gainmap.jpg": "sphere",
+}
+
+
+def lasting_tags(path):
+    groups = (
+        "IFD0:",
+        "ExifIFD:",
+        "GPS:",
+        "Ricoh:",
+        "IPTC:",
+        "ICC",
+        "XMP-xmp:",
+        "XMP-GPano:PoseHeading",
+    )
+    changing = ("Width", "Height", "Orientation", "Accelerometer")
+    return {
+        k: v for k, v in exiftool(path).items() if k.startswith(groups) and not k.endswith(changing)
+    }
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_camera_file_opens_and_exports(shared, export, name):
+    source = shared / "camera_files" / name
+    destination = export(source).destination
+    before, after = (read_picture(path, min_width=512) for path in (source, destination))
+    assert before.kind == after.kind == KINDS[name] and after.tags.sensor_tilt is None
+    shown = after.display(512)
+    grid = Equirect(*shown.shape[1::-1], after.crop)
+    assert (
+        error(shown, resample(before.display(512), CORRECTION.matrix, grid, crop=before.crop)) < 6
+    )
+    assert lasting_tags(destination) == lasting_tags(source)
+    assert len(after.metadata.attachments) == len(before.metadata.attachments)
+    if before.pixels.dtype.kind == "f":
+        old, new = (total_light(one.pixels, Equirect(1024, 512)) for one in (before, after))
+        assert np.allclose(new, old, rtol=0.005)
+
+
+def test_a_thetas_maker_note_survives_a_trip_through_tiff(shared, export, tmp_path):
+    source = shared / "camera_files" / "thetaV_R0010069.jpg"
+    tiff = export(source, ".tif", width=256).destination.rename(tmp_path / "b.tif")
+    before, after = (exiftool(path) for path in (source, export(tiff, ".jpg").destination))
+    expected = {name: value for name, value in before.items() if name.startswith("Ricoh:")}
+    assert (expected | {"Ricoh:Accelerometer": "0 0"}).items() <= after.items()
