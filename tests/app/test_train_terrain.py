@@ -25,7 +25,9 @@ def data(tmp_path_factory):
         rows.append({"file": f"{place}.png", "lat": HOME.latitude, "lon": HOME.longitude, **pose})
     (folder / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (folder / "panoramas").mkdir()
-    Image.fromarray(shoot(dem, Orientation(), (512, 256))).save(folder / "panoramas" / "a.png")
+    field = Image.new("RGB", (512, 256), "skyblue")
+    field.paste("olive", (0, 128, 512, 256))
+    field.save(folder / "panoramas" / "a.png")
     return folder, dem
 
 

@@ -94,6 +94,8 @@ class OrientationNetwork(nn.Module):
             pretrained=pretrained,
             features_only=True,
             out_indices=(config.encoder_stage,),
+            # A transformer otherwise takes only the size that it was trained at.
+            dynamic_img_size=config.encoder.startswith("vit") or None,
         ).to(memory_format=torch.channels_last)
         self.encoder = encoder
         for name, parameter in encoder.named_parameters():
