@@ -187,18 +187,23 @@ class FileJob:
         verdict = record.correction, record.uncertainty_deg, record.needs_review
         return Levelled(task.source, task.destination, *verdict, notices)
 
+    def _read(self, min_width: int | None = None) -> Picture:
+        task = self._task
+        stop_if(self._cancelled)
+        picture = read_picture(task.source, kind=task.kind, min_width=min_width)
+        require_panorama(picture)
+        if task.crop:
+            return picture.with_crop(task.crop)
+        if task.horizon is not None and picture.crop_is_guess:
+            return picture.with_crop(strip_crop(picture.width, picture.height, task.horizon))
+        return picture
+
     def _read_and_estimate(self) -> tuple[Picture, Record]:
         task = self._task
         is_estimated = task.correction is None and not self._header.tags.levelled_here
         if is_estimated:
             self._leveller.start_loading()
-        stop_if(self._cancelled)
-        picture = read_picture(task.source, kind=task.kind)
-        require_panorama(picture)
-        if task.crop:
-            picture = picture.with_crop(task.crop)
-        elif task.horizon is not None and picture.crop_is_guess:
-            picture = picture.with_crop(strip_crop(picture.width, picture.height, task.horizon))
+        picture = self._read()
         correction = replace(task.correction or Correction(), yaw_deg=self._yaw_deg)
         levelled = not self._options.metadata_only
         record = Record(self._digest, self._settings, correction, None, False, levelled)
@@ -207,7 +212,9 @@ class FileJob:
         if self._shared:
             found = self._shared.get()
         else:
-            found = self._leveller.get(self._cancelled).estimate(picture, self._cancelled)
+            # The very pixels that `estimate` sees, so the two agree. Only JPEG decodes reduced.
+            seen = self._read(ESTIMATE_WIDTH) if self._header.format is Format.JPEG else picture
+            found = self._leveller.get(self._cancelled).estimate(seen, self._cancelled)
         if picture.crop_is_guess and found.crop.height == picture.crop.height:
             picture = replace(picture, crop=found.crop)
         return picture, replace(

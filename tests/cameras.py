@@ -103,7 +103,7 @@ THETA_XMP = xmp(
 
 
 def _directory(at, fields, following=0):
-    """Big-endian, with its long values straight after it. A value may be a function of its place."""
+    """Big-endian, with long values straight after it. A value may be a function of its place."""
     values_at = at + 2 + 12 * len(fields) + 4
     table, values = struct.pack(">H", len(fields)), b""
     for tag, (kind, value) in sorted(fields.items()):

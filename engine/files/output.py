@@ -17,7 +17,7 @@ from upright360.engine.errors import UprightError
 
 _HOST = zlib.crc32(os.fsencode(platform.node()))
 _TEMPORARY = re.compile(rf"\.upright360-{_HOST:08x}-(\d+)-[0-9a-f]+\.tmp")
-_FOLDER_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOENT, errno.ENODEV}
+_FOLDER_ERRORS: set[int | None] = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOENT}
 _FOLDER_ERRORS |= {
     errno.EIO,
     errno.ENOTDIR,

@@ -33,7 +33,8 @@ LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, use = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, use = os.wait4(child, 0)
 print(time.perf_counter() - start, use.ru_maxrss * 1024 / 1e6)
 sys.exit(bool(status))
 """

@@ -4,16 +4,17 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
 
 from tests import cameras
 from tests.cameras import CORRECTION, TILT, FixedLeveller, error, load, save, scene, theta, xmp
-from tests.scenes import room
+from tests.scenes import photograph, room
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files import output
 from upright360.engine.files.metadata.xmp import parse_xmp
-from upright360.engine.job import ExportOptions, level
+from upright360.engine.job import ExportOptions, estimate, level
 from upright360.engine.loader import Recipe
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
@@ -38,6 +39,12 @@ def test_pixels_win_over_pose_tags(tmp_path, leveller, true_deg, tagged_deg):
     tags = xmp(PosePitchDegrees=tagged_deg, PoseRollDegrees=0)
     source = save(tmp_path / "a.jpg", room(1024, tilt), xmp=tags)
     assert level(source, tmp_path / "b.jpg", leveller=leveller).correction.tilt.angle_to(tilt) < 0.6
+
+
+def test_level_removes_exactly_the_tilt_that_estimate_gives(tmp_path, leveller):
+    source = save(tmp_path / "a.jpg", cv2.resize(photograph(TILT), (2304, 1152)))
+    result = level(source, tmp_path / "b.jpg", leveller=leveller)
+    assert result.correction.tilt == estimate(source, leveller=leveller).tilt
 
 
 def test_a_black_frame_is_flagged_and_not_made_worse(tmp_path, leveller):

@@ -138,7 +138,6 @@ def encode(
         rescaled(pixels, 16, bits) if bits > 8 else pixels,
         storage.quality or 100,
         speed=9,
-        tilelog2=(2, 1) if pixels.shape[1] > 2048 else None,
         bitspersample=bits,
         pixelformat=None if lossless or pixels.shape[2] < 3 else f"yuv{storage.subsampling}",
         primaries=primaries,

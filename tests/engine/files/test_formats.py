@@ -321,3 +321,11 @@ def test_heic_is_read_with_the_extra(tmp_path, export):
         write_container(Container(b"heic\0\0\0\0mif1heic", 1, items, [handler]), file, file)
     result = read_picture(export(source, ".jpg").destination)
     assert error(result.pixels, scene(512)) < 12 and result.tags.latitude == -47.5
+
+
+@pytest.mark.parametrize("format", WRITABLE)
+def test_every_format_at_a_size_that_takes_several_bands_and_threads(tmp_path, export, format):
+    pixels = cv2.resize(scene(), (2100, 1050))
+    written = export(save(tmp_path / "a.tif", pixels), format.suffixes[0], Correction(yaw_deg=180))
+    shown = read_picture(written.destination).display()[::7, ::7]
+    assert np.corrcoef(shown.ravel(), np.roll(pixels, 1050, 1)[::7, ::7].ravel())[0, 1] > 0.98

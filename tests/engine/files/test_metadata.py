@@ -75,7 +75,8 @@ def test_tags_that_another_program_wrote(tmp_path, export, suffix):
     source = save(tmp_path / f"a{suffix}")
     key = pixel_key(source)
     tag(source, "-EXIF:Artist=A", "-XMP:PoseRollDegrees=3", "-GPSLatitude=12", "-IPTC:Keywords=k")
-    assert pixel_key(source.rename(source := source.with_stem("moved"))) == key
+    source = source.rename(source.with_stem("moved"))
+    assert pixel_key(source) == key
     tags = exiftool(export(source).destination)
     assert (tags["IFD0:Artist"], tags["GPS:GPSLatitude"]) == ("A", 12)
     assert tags["XMP-GPano:PoseRollDegrees"] == 0
@@ -139,10 +140,9 @@ def test_a_gain_map_is_rotated_or_removed_with_its_tags(tmp_path, export):
 
 def test_a_second_eye_in_extended_xmp_is_rotated_and_a_depth_map_removed(tmp_path, export):
     photos = "http://ns.google.com/photos/1.0"
+    depth = f'xmlns:D="{photos}/depthmap/" D:Far="9"'
     eye = base64.b64encode(jpeg(scene(512, TILT), quality=100)).decode()
-    more = xmp(
-        attributes=f'xmlns:I="{photos}/image/" I:Data="{eye}" xmlns:D="{photos}/depthmap/" D:Far="9"'
-    )
+    more = xmp(attributes=f'xmlns:I="{photos}/image/" I:Data="{eye}" {depth}')
     head = b"http://ns.adobe.com/xmp/extension/\0" + b"A" * 32 + len(more).to_bytes(4)
     chunks = [
         segment(0xE1, head + at.to_bytes(4) + more[at:][:50_000])
