@@ -94,6 +94,8 @@ class Tally:
     def _say(self, line: str, stream: TextIO) -> None:
         # A file name may hold control characters, which a terminal would obey.
         line = "".join(c if c.isprintable() or c > "\x9f" else repr(c)[1:-1] for c in line)
+        encoding = stream.encoding or "utf-8"
+        line = line.encode(encoding, "backslashreplace").decode(encoding)
         if self._bar:
             self._bar.write(line, stream)
         else:

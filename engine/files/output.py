@@ -18,12 +18,8 @@ from upright360.engine.errors import UprightError
 _HOST = zlib.crc32(os.fsencode(platform.node()))
 _TEMPORARY = re.compile(rf"\.upright360-{_HOST:08x}-(\d+)-[0-9a-f]+\.tmp")
 _FOLDER_ERRORS: set[int | None] = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.ENOENT}
-_FOLDER_ERRORS |= {
-    errno.EIO,
-    errno.ENOTDIR,
-    errno.ESTALE,
-    None,
-}  # NumPy gives a short write no number
+_FOLDER_ERRORS |= {errno.ENODEV, errno.EIO, errno.ENOTDIR, errno.ESTALE}
+_FOLDER_ERRORS.add(None)  # NumPy gives a short write no number
 
 
 class DestinationError(UprightError):

@@ -134,3 +134,10 @@ def test_ctrl_c_leaves_only_whole_files_and_a_report(tmp_path):
         assert child.communicate()[1].strip() == b"Stopped." and child.returncode == 130
     exports = [load(path) for path in (tmp_path / "out").iterdir()]
     assert 0 < len(rows(tmp_path / "r.csv")) <= len(exports) < 300
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_a_terminal_would_obey_or_cannot_show(tmp_path, capsys):
+    save(tmp_path / "in" / "\x1b[2J\udcff.jpg")
+    assert main(["level", "in", "-o", "out", "--report", "r.csv", *ANGLES]) == 0
+    assert r"\x1b[2J\udcff.jpg" in capsys.readouterr().out

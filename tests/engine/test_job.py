@@ -187,8 +187,12 @@ def test_a_kill_leaves_nothing_under_the_final_name_and_the_next_run_tidies_up(t
         ("a.xmp", "a.png", "a.png.xmp"),
     ],
 )
-def test_a_sidecar_is_carried_with_its_tilt_zeroed(tmp_path, sidecar, destination, carried):
-    (tmp_path / sidecar).write_bytes(cameras.THETA_XMP)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_sidecar_is_carried_with_its_tilt_zeroed(
+    tmp_path, sidecar, destination, carried, encoding
+):
+    packet = cameras.THETA_XMP.decode().encode(encoding)
+    (tmp_path / sidecar).write_bytes(packet)
     source = save(tmp_path / "a.jpg")
     for _ in range(2):  # the second is as if a run had been killed after writing the sidecar
         level(
@@ -197,7 +201,7 @@ def test_a_sidecar_is_carried_with_its_tilt_zeroed(tmp_path, sidecar, destinatio
     tags = parse_xmp((tmp_path / carried).read_bytes())
     wanted = {"GPano:PosePitchDegrees": 0, "GPano:PoseHeadingDegrees": 10, "xmp:Rating": 4}
     assert {name: tags.number(name) for name in wanted} == wanted
-    assert (tmp_path / sidecar).read_bytes() == cameras.THETA_XMP
+    assert (tmp_path / sidecar).read_bytes() == packet
 
 
 @pytest.mark.parametrize(

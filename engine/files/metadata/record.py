@@ -26,7 +26,7 @@ class Record:
             "Levelled": self.levelled,
             "SourceSHA256": self.source_digest,
             "Settings": self.settings,
-            "Correction": " ".join(map(repr, (*self.correction.tilt.up, self.correction.yaw_deg))),
+            "Correction": " ".join(map(str, (*self.correction.tilt.up, self.correction.yaw_deg))),
             "NeedsReview": self.needs_review,
         }
         if self.uncertainty_deg is not None:

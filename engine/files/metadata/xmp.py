@@ -107,7 +107,9 @@ def parse_xmp(packet: bytes, onto: Xmp | None = None) -> Xmp:
     builder = _Builder(dict(onto.namespaces))
     parser = ElementTree.XMLParser(target=builder)
     try:
-        parser.feed(packet[packet.index(b"<") : packet.rindex(b">") + 1])
+        # Writers pad the packet at either end, but cutting would split UTF-16's characters.
+        is_wide = b"\0" in packet[:4]
+        parser.feed(packet if is_wide else packet[packet.index(b"<") : packet.rindex(b">") + 1])
         root = parser.close()
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(str(error)) from error
@@ -125,7 +127,7 @@ def parse_xmp(packet: bytes, onto: Xmp | None = None) -> Xmp:
 
 def _as_value(value: Value | float) -> Value:
     if isinstance(value, float):
-        return repr(round(value, 4) + 0.0) if abs(value) >= 1e-4 else "0.0"
+        return str(round(value, 4)) if abs(value) >= 1e-4 else "0.0"
     return value if isinstance(value, Element) else _NOT_XML.sub("\ufffd", str(value))
 
 

@@ -189,9 +189,12 @@ def test_metadata_only_keeps_what_follows_the_image(tmp_path, export):
 def test_a_direction_is_written_to_a_flat_photo(tmp_path, name):
     pixels = np.ascontiguousarray(scene()[:, :80])
     source = (theta if name == "theta.jpg" else save)(tmp_path / name, pixels)
-    write_direction(source, destination := tmp_path / "out" / name, 123.4, Tilt.from_angles(2, 1))
+    write_direction(
+        source, destination := tmp_path / "out" / name, np.float64(123.4), Tilt.from_angles(2, 1)
+    )
     tags = exiftool(destination)
     assert (tags["GPS:GPSImgDirection"], tags["GPS:GPSImgDirectionRef"]) == (123.4, "T")
+    assert tags["XMP-GPano:PoseHeadingDegrees"] == 123.4
     assert tags["XMP-GPano:PosePitchDegrees"] == 2 and "XMP-GPano:ProjectionType" not in tags
     assert name != "theta.jpg" or KEPT.items() <= tags.items()
     assert (read_picture(destination).pixels == read_picture(source).pixels).all()

@@ -1,3 +1,4 @@
+import imagecodecs
 import numpy as np
 import pytest
 
@@ -65,3 +66,17 @@ def test_a_thetas_maker_note_survives_a_trip_through_tiff(shared, export, tmp_pa
     before, after = (exiftool(path) for path in (source, export(tiff, ".jpg").destination))
     expected = {name: value for name, value in before.items() if name.startswith("Ricoh:")}
     assert (expected | {"Ricoh:Accelerometer": "0 0"}).items() <= after.items()
+
+
+def test_googles_own_decoder_finds_the_sun_where_the_rotation_puts_it(shared, export):
+    source = shared / "camera_files" / "ultrahdr_gainmap.jpg"
+
+    def sun(path):
+        light = imagecodecs.ultrahdr_decode(path.read_bytes())[..., 0].astype(np.float32)
+        y, x = np.nonzero(light > 0.9 * light.max())
+        assert light.max() > 10
+        return Equirect(4096, 2048).directions(x, y).mean(axis=0)
+
+    assert CORRECTION.matrix @ sun(export(source).destination) == pytest.approx(
+        sun(source), abs=0.005
+    )
