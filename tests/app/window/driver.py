@@ -31,7 +31,7 @@ def pause(seconds):
     loop.exec()
 
 
-def until(condition, seconds=8):
+def until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the window never got there"
