@@ -24,6 +24,7 @@ def write_direction(
     heading_deg: float,
     tilt: Tilt,
     *,
+    kind: Kind | None = None,
     overwrite: bool = False,
     protected: Iterable[AnyPath] = (),
 ) -> tuple[str, ...]:
@@ -33,7 +34,7 @@ def write_direction(
     inputs.refuse(destination)
     if output.exists(destination) and not overwrite:
         raise output.already_exists(destination)
-    picture = read_picture(source)
+    picture = read_picture(source, kind=kind)
     export.output_format(picture.header, destination, ExportOptions(metadata_only=True))
     output.prepare_folder(destination.parent)
     job, bearing = Job(list(picture.notices)), pose.as_bearing(heading_deg)

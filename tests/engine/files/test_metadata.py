@@ -187,7 +187,7 @@ def test_metadata_only_keeps_what_follows_the_image(tmp_path, export):
 
 @pytest.mark.parametrize("name", ["bare.jpg", "theta.jpg", "bare.png", "bare.tif"])
 def test_a_direction_is_written_to_a_flat_photo(tmp_path, name):
-    pixels = np.ascontiguousarray(scene()[:, :80])
+    pixels = scene()  # an 18:9 photo has a sphere's shape
     source = (theta if name == "theta.jpg" else save)(tmp_path / name, pixels)
     write_direction(
         source, destination := tmp_path / "out" / name, np.float64(123.4), Tilt.from_angles(2, 1)
