@@ -190,7 +190,11 @@ def test_a_direction_is_written_to_a_flat_photo(tmp_path, name):
     pixels = scene()  # an 18:9 photo has a sphere's shape
     source = (theta if name == "theta.jpg" else save)(tmp_path / name, pixels)
     write_direction(
-        source, destination := tmp_path / "out" / name, np.float64(123.4), Tilt.from_angles(2, 1)
+        source,
+        destination := tmp_path / "out" / name,
+        np.float64(123.4),
+        Tilt.from_angles(2, 1),
+        kind=Kind.FLAT,
     )
     tags = exiftool(destination)
     assert (tags["GPS:GPSImgDirection"], tags["GPS:GPSImgDirectionRef"]) == (123.4, "T")
