@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtCore import QEvent, QSettings, Qt, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from upright360.app.window.main_window import MainWindow
@@ -28,10 +29,21 @@ def load_leveller(device: str = "auto", weights: Path | None = None) -> Leveller
     return Leveller(device, weights)
 
 
-def start_qt() -> QApplication:
+class Application(QApplication):
+    file_opened = Signal(list)
+    """macOS sends the files of “Open With” and the Dock as events, not as arguments."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.file_opened.emit([Path(event.file())])
+            return True
+        return super().event(event)
+
+
+def start_qt() -> Application:
     # pyqtgraph compiles each shader once for the whole process.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
-    application = QApplication(["upright360"])
+    application = Application(["upright360"])
     application.setStyle("Fusion")  # follows the system's light or dark theme everywhere
     application.setDesktopFileName("upright360")
     favour_gui_thread(application)
@@ -48,6 +60,7 @@ def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
     window = MainWindow(
         store.Store(store.default_path()), settings, partial(load_leveller, device, weights)
     )
+    application.file_opened.connect(window.opener.open)
     window.show()
     window.opener.open(files)
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -18,6 +18,8 @@ from upright360.app.window.model.preview import Preview
 from upright360.app.window.model.store import Store
 from upright360.app.window.model.watcher import Watcher
 from upright360.app.window.opener import Opener
+from upright360.app.window.terrain.finder import Finder
+from upright360.app.window.terrain.page import TerrainPage
 from upright360.app.window.views.banner import Banner
 from upright360.app.window.views.controls import count
 from upright360.app.window.views.export_dialog import ExportDialog, Scope
@@ -47,11 +49,13 @@ class MainWindow(QMainWindow):
         self.exporter = Exporter(self.document, self.estimator, self.workers.export)
         self.watcher = Watcher(self.document, self.workers.preview)
         self.opener = Opener(self, self.document, self.workers.preview, settings)
+        self.finder = Finder(self.document, self.workers, settings)
         self.menus = menus = Menus(self)
         self.welcome = WelcomePage([menus.open, menus.open_folder, menus.sample])
         self.panorama = PanoramaPage(self.preview, self.estimator)
+        self.terrain = TerrainPage(self.preview, self.finder, self.workers.export)
         self.problem = ProblemPage(self.document, [menus.remove])
-        self.pages: list[Page] = [self.welcome, self.panorama, self.problem]
+        self.pages: list[Page] = [self.welcome, self.terrain, self.panorama, self.problem]
         self.filmstrip, self.banner, self.store_banner = (
             Filmstrip(self.document),
             Banner(),
@@ -64,6 +68,7 @@ class MainWindow(QMainWindow):
         self.document.store_failed.connect(self._tell_store_failed)
         self.preview.failed.connect(self.banner.tell)
         self.opener.left_out.connect(self.banner.tell)
+        self.terrain.files.told.connect(self.banner.tell)
         self.exporter.finished.connect(self._tell_exported)
         self._restore_layout()
         menus.offer_only(self.welcome, self.pages)

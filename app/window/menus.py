@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox, QSizePolicy, QToolBar, QToolButton, QWidget
 
+from upright360.app.window.model.entry import Entry
 from upright360.app.window.views.controls import action
 from upright360.app.window.views.export_dialog import Scope
 from upright360.app.window.views.page import Items, Page
@@ -51,6 +52,12 @@ def _actions(items: Items) -> list[QAction]:
     return found
 
 
+def _can_accept(entry: Entry) -> bool:
+    if entry.is_photo:
+        return bool(entry.answer and not entry.own_orientation)
+    return bool(entry.estimate and not entry.adjustment.tilt)
+
+
 class Menus(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
@@ -61,6 +68,7 @@ class Menus(QObject):
             window.document.entries_changed,
             window.document.list_changed,
             window.document.selection_changed,
+            window.document.current_changed,
         ):
             signal.connect(self._enable)
         self._enable()
@@ -134,6 +142,10 @@ class Menus(QObject):
         )
         self.brackets.setChecked(True)
         self.brackets.toggled.connect(window.estimator.group_brackets)
+        self.terrain = make(
+            "&Terrain", "6", "Find north and tilt from the mountains", checkable=True
+        )
+        self.terrain.triggered.connect(window.finder.show_panoramas)
         self.kind_menu, group = QMenu("&Treat As", window), QActionGroup(self)
         self.kinds: dict[Kind | None, QAction] = {}
         for kind, text in _KINDS.items():
@@ -150,13 +162,14 @@ class Menus(QObject):
     def install(self, pages: Sequence[Page]) -> None:
         window = self._window
         edit = [item for page in pages for item in page.edit_items]
+        files = [item for page in pages for item in page.file_items]
         adjust = [item for page in pages for item in page.adjust_items]
         opening: Items = [self.open, self.open_folder, window.opener.recent_menu, self.sample]
         exporting = [self.export, self.export_all, self.cancel]
         menus: dict[str, Items] = {
-            "&File": [*opening, None, *exporting, None, self.remove, self.quit],
+            "&File": [*opening, None, *exporting, *files, None, self.remove, self.quit],
             "&Edit": [self.undo, self.redo, None, *edit, None, self.select_all],
-            "&View": [item for page in pages for item in page.view_items],
+            "&View": [self.terrain, *(item for page in pages for item in page.view_items)],
             "&Adjust": [*adjust, None, self.kind_menu, self.brackets],
             "Revie&w": [self.next_to_check, self.looks_right, None, self.previous, self.next],
             "&Help": [self.about],
@@ -169,9 +182,8 @@ class Menus(QObject):
         _fill(self.toolbar, [self.open, None, *(i for page in pages for i in page.toolbar_items)])
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.toolbar.addWidget(gap)
-        _fill(
-            self.toolbar, [self.next_to_check, self.looks_right, None, self.export, self.export_all]
-        )
+        review: Items = [self.next_to_check, self.looks_right]
+        _fill(self.toolbar, [self.terrain, None, *review, None, self.export, self.export_all])
         for made in self.toolbar.findChildren(QToolButton):
             if made.defaultAction():
                 made.setMinimumSize(made.sizeHint() + QSize(10, 6))
@@ -180,7 +192,7 @@ class Menus(QObject):
     def offer_only(self, shown: Page, pages: Sequence[Page]) -> None:
         for page in pages:
             items = [*page.edit_items, *page.view_items, *page.adjust_items, *page.toolbar_items]
-            for made in _actions(items):
+            for made in _actions([*page.file_items, *items]):
                 made.setVisible(page is shown)
 
     def _enable(self) -> None:
@@ -197,8 +209,12 @@ class Menus(QObject):
         doubts = len(document.to_check())
         self.next_to_check.setEnabled(doubts > 0)
         self.next_to_check.setIconText(f"Next to Check ({doubts})" if doubts else "Next to Check")
+        on_terrain = self._window.finder.entry
+        self.terrain.setEnabled(bool(current and current.is_panorama))
+        self.terrain.setChecked(on_terrain is not None)
+        hides_estimate = on_terrain and on_terrain.is_panorama
         self.looks_right.setEnabled(
-            any(e.estimate and not e.adjustment.tilt for e in document.selection)
+            not hides_estimate and any(map(_can_accept, document.selection))
         )
         self.kind_menu.setEnabled(bool(current and current.key))
         self.kinds[current.adjustment.kind if current else None].setChecked(True)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from upright360.engine.files.picture import Kind
 from upright360.engine.sphere.guides import Guide
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.orientation import Eye, Orientation
+from upright360.engine.terrain.pins import Pin
+from upright360.engine.terrain.position import Position
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class Adjustment:
     guides: tuple[Guide, ...] = ()
     strip_top: float | None = None
     """Where the top of a strip without tags lies, from 0 at the zenith to 1 at the nadir."""
+    position: Position | None = None
+    """Where it was taken, in place of what its tags say."""
+    orientation: Orientation | None = None
+    """Which way it faces over the terrain."""
+    pins: tuple[Pin, ...] = ()
 
 
 def _number(value: Any, limit: float) -> float:
@@ -37,6 +45,19 @@ def _direction(value: Any) -> tuple[float, float, float]:
     return float(x), float(y), float(z)
 
 
+def _position(value: Any) -> Position:
+    latitude, longitude = value
+    return Position(_number(latitude, 90), _number(longitude, 180))
+
+
+def _orientation(value: Any) -> Orientation:
+    heading_deg, up, hfov_deg, eye = value
+    if hfov_deg is not None and not 0 < hfov_deg < 180:
+        raise ValueError(f"{hfov_deg} is no field of view")
+    eye = Eye(*(_number(metres, 1e5) for metres in eye))
+    return Orientation(_number(heading_deg, 360), Tilt(_direction(up)), hfov_deg, eye)
+
+
 CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "kind": (lambda kind: kind.name.lower(), lambda name: Kind[str(name).upper()]),
     "tilt": (lambda tilt: tilt.up, lambda up: Tilt(_direction(up))),
@@ -47,5 +68,11 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda guides: tuple(Guide(tuple(map(_direction, points))) for points in guides),
     ),
     "strip_top": (float, lambda value: _number(value, 1)),
+    "position": (lambda place: (place.latitude, place.longitude), _position),
+    "orientation": (lambda o: (o.heading_deg, o.tilt.up, o.hfov_deg, astuple(o.eye)), _orientation),
+    "pins": (
+        lambda pins: [astuple(pin) for pin in pins],
+        lambda pins: tuple(Pin(*(_number(part, 360) for part in pin)) for pin in pins),
+    ),
 }
 """How each field becomes JSON, and comes back. A new field needs a line here and nothing else."""

@@ -118,11 +118,13 @@ class Document(QObject):
 
     def accept_selection(self) -> None:
         """Keep each estimate as it is now, even if later weights would answer differently."""
-        wishes = {
+        wishes: dict[Entry, dict[str, Any]] = {
             entry: {"tilt": entry.estimate.tilt, "accepted": True}
             for entry in self.selection
             if entry.estimate and not entry.adjustment.tilt
         }
+        photos = [entry for entry in self.selection if entry.is_photo and entry.orientation]
+        wishes |= {entry: {"orientation": entry.orientation} for entry in photos}
         self.edit("Looks Right", wishes)
 
     def edit(
@@ -211,6 +213,7 @@ class Document(QObject):
         entry.revision += 1
         entry.survey = entry.own_estimate = entry.export = None
         entry.estimate_problem = entry.export_problem = None
+        entry.sightings.clear()
 
     def _stored(self, key: str) -> Adjustment | None:
         """None if the store cannot be read and this window has nothing of its own."""

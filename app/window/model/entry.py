@@ -11,6 +11,9 @@ from upright360.app.window.model.survey import Facts, Survey
 from upright360.engine.files.picture import Kind
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
+from upright360.engine.terrain.answer import Answer
+from upright360.engine.terrain.orientation import Orientation
+from upright360.engine.terrain.position import Position
 from upright360.engine.upright.estimate import Estimate
 
 
@@ -18,6 +21,9 @@ class State(Enum):
     WAITING = "Waiting"
     LEVELLED = "Levelled"
     ALREADY_LEVEL = "Already level"
+    ORIENTED = "Oriented"
+    NO_POSITION = "No position"
+    NO_DIRECTION = "No direction"
     CHECK = "Check this"
     ADJUSTED = "Adjusted"
     EXPORTED = "Exported"
@@ -32,6 +38,16 @@ class Export:
     path: Path
     correction: Correction
     crop: Crop
+    orientation: Orientation | None = None
+    """What the tagged copy of an ordinary photo was given."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """How the search of the terrain from one position ended."""
+
+    answer: Answer | None
+    problem: str = ""
 
 
 @dataclass(eq=False)
@@ -50,6 +66,7 @@ class Entry:
     """Its exposure set, itself included. The first of them holds the estimate for all."""
     export: Export | None = None
     export_problem: str | None = None
+    sightings: dict[Position, Sighting] = field(default_factory=dict)
 
     @property
     def key(self) -> str | None:
@@ -62,6 +79,62 @@ class Entry:
     @property
     def is_panorama(self) -> bool:
         return self.facts is not None and self.facts.kind is not Kind.FLAT
+
+    @property
+    def is_photo(self) -> bool:
+        """An ordinary one, which gets a direction and is not levelled."""
+        return self.facts is not None and self.facts.kind is Kind.FLAT
+
+    @property
+    def tagged_position(self) -> Position | None:
+        tags = self.facts.tags if self.facts else None
+        if tags is None or tags.latitude is None or tags.longitude is None:
+            return None
+        return Position(tags.latitude, tags.longitude, tags.altitude_m)
+
+    @property
+    def position(self) -> Position | None:
+        return self.adjustment.position or self.tagged_position
+
+    @property
+    def sighting(self) -> Sighting | None:
+        return self.sightings.get(self.position) if self.position else None
+
+    @property
+    def answer(self) -> Answer | None:
+        return self.sighting.answer if self.sighting else None
+
+    @property
+    def own_orientation(self) -> Orientation | None:
+        """The user's, unless it was set while the picture was treated as another kind."""
+        own = self.adjustment.orientation
+        return own if own and (own.hfov_deg is None) != self.is_photo else None
+
+    @property
+    def orientation(self) -> Orientation | None:
+        return self.own_orientation or (self.answer.orientation if self.answer else None)
+
+    @property
+    def answer_rank(self) -> int | None:
+        """Which of the answers `orientation` is, with 0 for the best."""
+        found = [each.orientation for each in self.answer.candidates] if self.answer else []
+        return found.index(self.orientation) if self.orientation in found else None
+
+    @property
+    def direction_is_doubtful(self) -> bool:
+        return bool(self.answer and self.answer.needs_review and not self.own_orientation)
+
+    @property
+    def direction_state(self) -> State:
+        if self.orientation is None and self.position is None:
+            return State.NO_POSITION
+        if self.orientation is None:
+            return State.NO_DIRECTION if self.sighting else State.WAITING
+        if self.direction_is_doubtful:
+            return State.CHECK
+        if self.is_photo and self.export_is_current:
+            return State.EXPORTED
+        return State.ORIENTED if self.answer_rank == 0 else State.ADJUSTED
 
     @property
     def lead(self) -> Entry:
@@ -82,6 +155,8 @@ class Entry:
 
     @property
     def needs_check(self) -> bool:
+        if self.is_photo:
+            return self.direction_is_doubtful
         return bool(self.estimate and self.estimate.needs_review and not self.adjustment.tilt)
 
     @property
@@ -107,14 +182,25 @@ class Entry:
 
     @property
     def obstacle(self) -> str | None:
-        """Why this cannot be exported, in one sentence."""
+        """Why this cannot be worked on, in one sentence."""
         if self.missing:
             return f"{self.path}: the file is missing; its adjustment is kept."
         if self.survey and self.survey.problem:
             return self.survey.problem
-        if self.facts and not self.is_panorama:
-            return f"{self.path}: it is not a 360° panorama, so it cannot be levelled."
         return None if self.adjustment.tilt else self.lead.estimate_problem
+
+    @property
+    def refusal(self) -> str | None:
+        """Why this cannot be exported, in one sentence."""
+        if self.obstacle or not self.is_photo:
+            return self.obstacle
+        if self.orientation is None:
+            return (
+                f"{self.path}: it is not a 360° panorama, and has no direction to be tagged with."
+            )
+        if self.direction_is_doubtful:
+            return f"{self.path}: its direction is still to check, so it was not tagged with it."
+        return None
 
     @property
     def problem(self) -> str | None:
@@ -123,6 +209,8 @@ class Entry:
     @property
     def export_is_current(self) -> bool:
         export = self.export
+        if self.is_photo:
+            return bool(export and export.orientation == self.orientation)
         return bool(export and (export.correction, export.crop) == (self.correction, self.crop))
 
     @property
@@ -130,6 +218,8 @@ class Entry:
         adjustment = self.adjustment
         if self.problem:
             return State.MISSING if self.missing else State.FAILED
+        if self.is_photo:
+            return self.direction_state
         if self.needs_check:
             return State.CHECK
         if self.survey is None or not (self.estimate or adjustment.tilt):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from upright360.app.window.model.document import Document
-from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.entry import Entry, State
 from upright360.app.window.model.survey import (
     THUMBNAIL_WIDTH,
     Survey,
@@ -33,6 +33,8 @@ _FIRST_THUMBNAILS = 10  # a screenful appears before the network takes its secon
 def _awaits_news(entry: Entry, must_group: bool) -> bool:
     if entry.facts is None or entry.obstacle:
         return entry.needs_survey
+    if entry.is_photo:
+        return entry.direction_state is State.WAITING
     if entry.adjustment.tilt and not entry.facts.crop_is_guess:
         return False
     return entry.needs_estimate or (must_group and entry.facts.tags.exposure_ev is not None)

@@ -12,16 +12,18 @@ from PySide6.QtCore import QObject, Signal
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry, Export
 from upright360.app.window.model.estimator import Estimator
-from upright360.app.window.model.survey import Stamp, stamp_of
+from upright360.app.window.model.survey import Stamp, change_since
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.batch import Failed, level_many
-from upright360.engine.errors import Cancelled
+from upright360.engine.errors import Cancelled, UprightError, stop_if
+from upright360.engine.files.direction import write_direction
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.job import Levelled
-from upright360.engine.plan import plan_tasks
+from upright360.engine.plan import Task, plan_tasks
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
+from upright360.engine.terrain.orientation import Orientation
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,35 @@ class _Item:
     correction: Correction
     crop: Crop | None
     kind: Kind | None
+    orientation: Orientation | None
+    """Only for an ordinary photo."""
+    exported_to: Path | None
+    """Where it has already been exported as it stands."""
+
+
+def _tag(
+    task: Task, item: _Item, found: Orientation, order: Order, protected: Sequence[Path]
+) -> Levelled | Failed:
+    """An ordinary photo keeps its pixels, so it keeps its format and size too."""
+    source, options, notices = task.source, order.options, []
+    path = task.destination.with_suffix(source.suffix)
+    if options.format or options.width:
+        notices.append(f"{source}: an ordinary photo keeps its format and size.")
+    is_done = path == item.exported_to and path.exists() and not options.overwrite
+    try:
+        if not is_done:
+            notices += write_direction(
+                source,
+                path,
+                found.heading_deg,
+                found.tilt,
+                kind=item.kind,
+                overwrite=options.overwrite,
+                protected=protected,
+            )
+    except UprightError as error:
+        return Failed(source, str(error), False)
+    return Levelled(source, path, item.correction, None, False, tuple(notices), is_done)
 
 
 def _run(
@@ -62,11 +93,13 @@ def _run(
     for task in planned:
         if (item := items.get(task.source)) is None:
             continue
-        if stamp_of(task.source) == item.stamp:
-            tasks.append(replace(task, correction=item.correction, crop=item.crop, kind=item.kind))
-        else:
-            changed = f"{task.source}: it has changed or gone since it was shown."
+        if changed := change_since(task.source, item.stamp):
             job.post(partial(to._take, Failed(task.source, changed, False)))
+        elif item.orientation:
+            stop_if(job.cancelled)
+            job.post(partial(to._take, _tag(task, item, item.orientation, order, open_paths)))
+        else:
+            tasks.append(replace(task, correction=item.correction, crop=item.crop, kind=item.kind))
     for result in level_many(
         tasks,
         options=order.options,
@@ -86,7 +119,7 @@ class Exporter(QObject):
         super().__init__(document)
         self._document, self._estimator, self._lane = document, estimator, lane
         self._queue: list[Report] = []
-        self._running: dict[Path, tuple[Entry, int, Crop]] = {}
+        self._running: dict[Path, tuple[Entry, int, Crop, Orientation | None]] = {}
         self.share: float | None = None
         """Of the first order; None while it waits for estimates."""
         document.entries_changed.connect(self._advance)
@@ -117,15 +150,17 @@ class Exporter(QObject):
         self._estimator.urgent = entries
         if not self._estimator.are_settled(entries):
             return
-        report.failures += [entry.obstacle for entry in entries if entry.obstacle]
+        report.failures += [entry.refusal for entry in entries if entry.refusal]
         items = {}
         for entry in entries:
-            if entry.survey and entry.facts and not entry.obstacle:
+            if entry.survey and entry.facts and not entry.refusal:
                 crop = entry.crop if entry.facts.crop_is_guess else None
+                facing = entry.orientation if entry.is_photo else None
+                done = entry.export.path if entry.export and entry.export_is_current else None
                 items[entry.path] = _Item(
-                    entry.survey.stamp, entry.correction, crop, entry.adjustment.kind
+                    entry.survey.stamp, entry.correction, crop, entry.adjustment.kind, facing, done
                 )
-                self._running[entry.path] = entry, entry.revision, entry.crop
+                self._running[entry.path] = entry, entry.revision, entry.crop, facing
         paths = [entry.path for entry in self._document.entries]
         self._set_share(0.0)
         self._lane.submit(
@@ -140,12 +175,12 @@ class Exporter(QObject):
         self.progressed.emit()
 
     def _take(self, result: Levelled | Failed) -> None:
-        report, (entry, revision, crop) = self._queue[0], self._running[result.source]
+        report, (entry, revision, crop, facing) = self._queue[0], self._running[result.source]
         if isinstance(result, Failed):
             export, problem = entry.export, result.message
             report.failures.append(problem)
         else:
-            export, problem = Export(result.destination, result.correction, crop), None
+            export, problem = Export(result.destination, result.correction, crop, facing), None
             report.exported.append(entry)
             report.notices += result.notices
         if entry.revision == revision:

@@ -30,6 +30,13 @@ def stamp_of(path: Path) -> Stamp | None:
     return status.st_size, status.st_mtime_ns, status.st_ino
 
 
+def change_since(path: Path, stamp: Stamp | None) -> str | None:
+    """A reason not to export, unless the file is still the one that was shown."""
+    return (
+        None if stamp_of(path) == stamp else f"{path}: it has changed or gone since it was shown."
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Facts:
     """The little that is kept of a picture while it is not on show."""

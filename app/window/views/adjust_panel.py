@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QAction, QPalette
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from upright360.app.window.model.document import Document
-from upright360.app.window.model.entry import Entry, State
-from upright360.app.window.views import colours
+from upright360.app.window.model.entry import Entry
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.angle_control import AngleControl
-from upright360.app.window.views.controls import button, cause_of, count, degrees, label, tilt_text
+from upright360.app.window.views.controls import (
+    StateLabel,
+    cause_of,
+    count,
+    degrees,
+    label,
+    row,
+    tilt_text,
+)
 from upright360.app.window.views.tools import Tool, Tools
 from upright360.engine.sphere.guides import solve
 from upright360.engine.sphere.tilt import Tilt
@@ -52,22 +58,12 @@ def _hint(entry: Entry, tool: Tool) -> str:
     return f"{count(len(guides), 'guide')}{fit}. Right-click one to remove it."
 
 
-def _row(*parts: QAction | QWidget) -> QWidget:
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(4)
-    for part in parts:
-        layout.addWidget(button(part) if isinstance(part, QAction) else part)
-    return row
-
-
 class AdjustPanel(QWidget):
     def __init__(self, document: Document, tools: Tools, actions: AdjustActions) -> None:
         super().__init__()
         self._document, self._tools = document, tools
         self._shown: tuple[Entry | None, object] = (None, None)
-        self.state, self.verdict = label(bold=True, scale=1.35), label()
+        self.state, self.verdict = StateLabel(), label()
         self.sensor, self.hint = label(), label()
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.verdict.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
@@ -81,19 +77,19 @@ class AdjustPanel(QWidget):
         self.roll.edited.connect(self._set_roll)
         self.heading.edited.connect(self._set_heading)
         self.strip.edited.connect(self._place_strip)
-        self._sensor_row = _row(self.sensor, actions.to_sensor)
-        self._guide_row = _row(actions.solve, actions.clear)
+        self._sensor_row = row(self.sensor, actions.to_sensor)
+        self._guide_row = row(actions.solve, actions.clear)
         tool = actions.tools
         layout = QVBoxLayout(self)
         layout.setContentsMargins(12, 10, 12, 6)
         for group in (
             (self.state, self.verdict),
             (self.pitch, self.roll, self.heading, self.strip),
-            (_row(QLabel("Reset to"), actions.to_estimate, actions.to_original), self._sensor_row),
+            (row(QLabel("Reset to"), actions.to_estimate, actions.to_original), self._sensor_row),
             (
                 label("Fix it in the picture", bold=True),
-                _row(tool[Tool.PAN], tool[Tool.DRAG_HORIZON], tool[Tool.CENTRE]),
-                _row(tool[Tool.VERTICAL], tool[Tool.HORIZON_POINT]),
+                row(tool[Tool.PAN], tool[Tool.DRAG_HORIZON], tool[Tool.CENTRE]),
+                row(tool[Tool.VERTICAL], tool[Tool.HORIZON_POINT]),
                 self.hint,
                 self._guide_row,
             ),
@@ -105,16 +101,12 @@ class AdjustPanel(QWidget):
         document.current_changed.connect(self._show)
         tools.changed.connect(self._show)
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._show()
-
     def _show(self) -> None:
         if (entry := self._document.current) is None:
             return
         afresh = (entry, entry.estimate) != self._shown
         self._shown = entry, entry.estimate
-        self._show_state(entry.state)
+        self.state.show_state(entry.state)
         self.verdict.setText(_verdict(entry))
         self.hint.setText(_hint(entry, self._tools.tool))
         self._guide_row.setVisible(bool(entry.adjustment.guides))
@@ -131,12 +123,6 @@ class AdjustPanel(QWidget):
         ):
             control.show_angle(angle_deg, afresh=afresh)
             control.setEnabled(entry.survey is not None)
-
-    def _show_state(self, state: State) -> None:
-        self.state.setText(state.value)
-        palette = QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, colours.of_state(state, self.palette()))
-        self.state.setPalette(palette)
 
     def _set_pitch(self, angle_deg: float, gesture: object) -> None:
         if entry := self._document.current:

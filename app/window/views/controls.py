@@ -3,11 +3,21 @@
 from collections.abc import Callable
 from html import escape
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import QEvent, QLocale, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPalette
-from PySide6.QtWidgets import QLabel, QSizePolicy, QStyleOptionToolButton, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QScrollArea,
+    QSizePolicy,
+    QStyleOptionToolButton,
+    QToolButton,
+    QWidget,
+)
 
-from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.entry import Entry, State
+from upright360.app.window.views import colours
 from upright360.engine.sphere.tilt import Tilt
 
 
@@ -66,6 +76,54 @@ def label(text: str = "", *, bold: bool = False, scale: float = 1.0) -> QLabel:
     font.setPointSizeF(font.pointSizeF() * scale)
     made.setFont(font)
     return made
+
+
+class StateLabel(QLabel):
+    """A picture's state as a heading, in that state's colour on the present theme."""
+
+    def __init__(self) -> None:
+        self._state = State.WAITING
+        super().__init__()
+        self.setFont(label(bold=True, scale=1.35).font())
+
+    def show_state(self, state: State) -> None:
+        self._state = state
+        self.setText(state.value)
+        palette = QPalette()
+        palette.setColor(QPalette.ColorRole.WindowText, colours.of_state(state, palette))
+        self.setPalette(palette)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        wanted = colours.of_state(self._state, QPalette())
+        if (
+            event.type() == QEvent.Type.PaletteChange
+            and self.palette().windowText().color() != wanted
+        ):
+            self.show_state(self._state)
+
+
+def row(*parts: QAction | QWidget) -> QWidget:
+    made = QWidget()
+    layout = QHBoxLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for part in parts:
+        layout.addWidget(button(part) if isinstance(part, QAction) else part)
+    return made
+
+
+def side_panel(panel: QWidget) -> QScrollArea:
+    """Of one width on every page."""
+    side = QScrollArea()
+    side.setWidget(panel)
+    side.setWidgetResizable(True)
+    side.setFrameShape(QFrame.Shape.NoFrame)
+    side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    widest = "Estimate: pitch -88.88°, roll -188.88°"
+    side.setFixedWidth(side.fontMetrics().horizontalAdvance(widest) + 44)
+    return side
 
 
 def describe(widget: QWidget, name: str, tip: str) -> None:

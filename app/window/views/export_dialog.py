@@ -141,8 +141,10 @@ class ExportDialog(QDialog):
 
     def _cautions(self) -> Iterator[str]:
         entries = self._groups[self.scope.currentIndex()]
-        if doubts := sum(entry.needs_check for entry in entries):
+        if doubts := sum(entry.needs_check and entry.is_panorama for entry in entries):
             yield f"{count(doubts, 'picture')} still marked “Check this” will go too."
+        if photos := sum(entry.is_photo for entry in entries):
+            yield f"{count(photos, 'ordinary photo')} will only be tagged with a direction."
         here = [e for e in entries if e.export and e.export.path.parent == self._destination]
         stale = sum(not entry.export_is_current for entry in here)
         if stale and not self.overwrite.isChecked():

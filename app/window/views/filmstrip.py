@@ -48,7 +48,7 @@ def _thumbnail(facts: Facts, correction: Correction, crop: Crop) -> QImage:
 
 
 def _has_tilt(entry: Entry) -> bool:
-    return bool(entry.estimate or entry.adjustment.tilt)
+    return not entry.is_photo and bool(entry.estimate or entry.adjustment.tilt)
 
 
 class _Model(QAbstractListModel):
@@ -104,7 +104,9 @@ class _Card(QStyledItemDelegate):
         )
         painter.drawText(line, _Align.AlignLeft, name)
         line.translate(0, line.height())
-        if _has_tilt(entry) and not entry.correction.is_identity:
+        if entry.is_photo and entry.orientation:
+            painter.drawText(line, _Align.AlignRight, degrees(entry.orientation.heading_deg, 0))
+        elif _has_tilt(entry) and not entry.correction.is_identity:
             painter.drawText(
                 line, _Align.AlignRight, degrees(entry.correction.tilt.angle_to(LEVEL))
             )

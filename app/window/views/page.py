@@ -23,6 +23,7 @@ class Page(QWidget):
     A page's actions are there only while it shows, so two pages may use the same keys.
     """
 
+    file_items: Items = ()
     edit_items: Items = ()
     view_items: Items = ()
     adjust_items: Items = ()
@@ -72,6 +73,7 @@ class WelcomePage(Page):
             part.setAlignment(Qt.AlignmentFlag.AlignCenter)
             column.addWidget(part)
         text = "Each is levelled at once, and the doubtful ones are marked for you to check.\n"
+        text += "Drop a mountain photo to find which way it faces.\n"
         self.buttons = [_push(offer) for offer in offers]
         _centre(self, top, label(text + "Your originals are never changed."), self.buttons)
 
@@ -97,7 +99,4 @@ class ProblemPage(Page):
     def _show(self) -> None:
         if entry := self._document.current:
             self.title.setText(entry.path.name)
-            advice = "\nIf it is a panorama after all, say which kind under Adjust ▸ Treat As."
-            self.cause.setText(
-                cause_of(entry) + (advice if entry.facts and not entry.missing else "")
-            )
+            self.cause.setText(cause_of(entry))

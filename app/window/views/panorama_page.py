@@ -9,10 +9,8 @@ from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
-    QFrame,
     QHBoxLayout,
     QMenu,
-    QScrollArea,
     QSizePolicy,
     QSplitter,
     QStackedWidget,
@@ -27,7 +25,7 @@ from upright360.app.window.sphere.panel import SpherePanel
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.adjust_panel import AdjustPanel
 from upright360.app.window.views.compare import CompareView, Layout
-from upright360.app.window.views.controls import action, button
+from upright360.app.window.views.controls import action, button, side_panel
 from upright360.app.window.views.edit_canvas import EditCanvas
 from upright360.app.window.views.look_around import LookAroundView
 from upright360.app.window.views.page import Items, Page
@@ -100,7 +98,7 @@ class PanoramaPage(Page):
         self._splitter.restoreState(cast(QByteArray, settings.value("splitter", QByteArray())))
 
     def _lay_out(self) -> None:
-        self._stack, self._splitter, side = QStackedWidget(), QSplitter(), QScrollArea()
+        self._stack, self._splitter = QStackedWidget(), QSplitter()
         for view in (self.compare, self.look_around, self.seams):
             self._stack.addWidget(view)
         self._splitter.addWidget(self._stack)
@@ -108,18 +106,11 @@ class PanoramaPage(Page):
         self._splitter.setChildrenCollapsible(False)
         self._splitter.setSizes([1000, 1000])
         self.sphere.hide()
-        side.setWidget(self.panel)
-        side.setWidgetResizable(True)
-        side.setFrameShape(QFrame.Shape.NoFrame)
-        side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        widest = "Estimate: pitch -88.88°, roll -188.88°"
-        side.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 44)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self._splitter)
-        layout.addWidget(side)
+        layout.addWidget(side_panel(self.panel))
 
     def _make_actions(self) -> None:
         make, group, adjust = partial(action, self), QActionGroup(self), self.adjust

@@ -157,13 +157,13 @@ class User:
     def move(self, widget, position):
         QTest.mouseMove(*_native(widget, position))
 
-    def button(self, widget, position, down):
+    def button(self, widget, position, down, modifier=PLAIN):
         window, point = _native(widget, position)
-        (QTest.mousePress if down else QTest.mouseRelease)(window, LEFT, PLAIN, point)
+        (QTest.mousePress if down else QTest.mouseRelease)(window, LEFT, modifier, point)
 
-    def drag(self, widget, start, end, steps=4):
+    def drag(self, widget, start, end, steps=4, modifier=PLAIN):
         start, end = QPointF(start), QPointF(end)
-        self.button(widget, start, down=True)
+        self.button(widget, start, down=True, modifier=modifier)
         for step in range(1, steps + 1):
             self.move(widget, start + (end - start) * (step / steps))
             pause(0)

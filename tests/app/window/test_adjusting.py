@@ -199,7 +199,7 @@ def test_the_kind_menu_overrides_what_a_file_seems_to_be(start, shoot, tmp_path)
     path = shoot("odd.png", pixels=scenes.photograph()[:, ::2][:400])
     user = start()
     user.open(path)
-    assert user.states == ["Failed"]
+    assert user.states == ["No position"]
     user.press("Alt+A", "T", "S")
     until(lambda: user.states == ["Levelled"])
     assert "Exported 1 of 1" in user.export(tmp_path / "out")

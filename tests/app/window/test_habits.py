@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPoint, QSize
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import (
@@ -20,15 +21,18 @@ from upright360.app.window.views import colours
 
 
 def commands(menu):
-    return [action for action in menu.actions() if action.text() and not action.menu()]
+    return [a for a in menu.actions() if a.text() and a.isVisible() and not a.menu()]
 
 
-def test_every_command_has_a_key_of_its_own(one):
+@pytest.mark.parametrize("page", ["1", "6"])
+def test_every_command_has_a_key_of_its_own(one, page):
+    one.press(page)
     bar = {action.text(): action.menu() for action in one.window.menuBar().actions()}
     assert list(bar) == ["&File", "&Edit", "&View", "&Adjust", "Revie&w", "&Help"]
     actions = [action for title in list(bar)[:-1] for action in commands(bar[title])]
     assert [action.text() for action in actions if action.shortcut().isEmpty()] == []
-    keys = Counter(k.toString() for a in actions + one.page.adjust.nudges for k in a.shortcuts())
+    nudges = one.page.adjust.nudges if page == "1" else one.window.terrain.commands.nudges.actions()
+    keys = Counter(k.toString() for a in actions + nudges for k in a.shortcuts())
     assert max(keys.values()) == 1
 
 
@@ -83,6 +87,36 @@ def test_it_follows_the_systems_theme(one, qapp, shade):
         assert abs(ink.lightness() - QColor(shade).lightness()) > 100
     finally:
         qapp.setPalette(before)
+
+
+OPEN_WITH = """
+import sys
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QFileOpenEvent
+from upright360.app.window import application
+
+def start_qt(start=application.start_qt):
+    app = start()
+    QTimer.singleShot(0, lambda: app.sendEvent(app, QFileOpenEvent(sys.argv[1])))
+    def look():
+        for window in app.topLevelWidgets():
+            if window.windowTitle().startswith("sent.png"):
+                window.interrupt()
+    QTimer(app, interval=20, timeout=look).start()
+    return app
+
+application.start_qt = start_qt
+application.store.default_path = lambda: application.Path(sys.argv[1] + ".sqlite")
+application.QSettings = lambda *_, make=application.QSettings: make(
+    sys.argv[1] + ".ini", make.Format.IniFormat
+)
+sys.exit(application.launch([], "cpu", None))
+"""
+
+
+def test_a_file_sent_by_the_desktop_is_opened(tmp_path):
+    Image.new("RGB", (90, 60)).save(tmp_path / "sent.png")
+    subprocess.run([sys.executable, "-c", OPEN_WITH, tmp_path / "sent.png"], check=True, timeout=60)
 
 
 HIGH_DPI = """

@@ -136,7 +136,7 @@ def test_a_failure_shows_beside_its_file_and_opens_no_dialog(user, shoot, photos
     (photos / "<b>cut.jpg").write_bytes(whole[: len(whole) // 2])
     shoot("holiday.png", pixels=scenes.photograph()[:, :700])
     user.open(photos)
-    assert user.states == ["Failed", "Levelled", "Failed"]
+    assert user.states == ["Failed", "Levelled", "No position"]
     assert qapp.activeModalWidget() is None
     assert user.window.page is user.window.problem
     assert user.window.problem.title.text() == "<b>cut.jpg"
@@ -145,7 +145,7 @@ def test_a_failure_shows_beside_its_file_and_opens_no_dialog(user, shoot, photos
         Qt.ItemDataRole.ToolTipRole
     )
     user.press("End")
-    assert "not a 360° panorama" in user.window.problem.cause.text()
+    assert "not a 360° panorama" in user.window.terrain.panel.note.text()
 
 
 def test_removing_keeps_the_file_and_returns_to_the_welcome(user, shoot):

@@ -1,0 +1,191 @@
+"""Searches for each photo's direction, and renders the land around the one on show."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+
+from upright360.app.window.model.document import Document
+from upright360.app.window.model.entry import Entry, Sighting
+from upright360.app.workers import Job, Lane, Workers, explain
+from upright360.engine.errors import Cancelled
+from upright360.engine.terrain.orientation import AS_STATED, Orientation
+from upright360.engine.terrain.position import Position
+
+if TYPE_CHECKING:
+    from upright360.app.window.terrain.land import Attention, Elevation, Land
+
+T = TypeVar("T")
+NO_MODEL = "No elevation model has been chosen."
+_SETTING = "terrain/elevation"
+_USUAL_FOV_DEG = 60.0
+
+
+class _Model:
+    """A chosen file or folder. It is opened on a lane, when first needed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def opened(self) -> Elevation:
+        from upright360.app.window.terrain.land import Elevation
+
+        return Elevation(self.path)
+
+
+class Latest(Generic[T]):
+    """The result for the key last asked for. One that arrives for an earlier key is dropped."""
+
+    def __init__(self, lane: Lane, arrived: Callable[[], None]) -> None:
+        self._lane, self._arrived = lane, arrived
+        self._key: Hashable = None
+        self.value: T | None = None
+        self.problem: str | None = None
+
+    def want(self, key: Hashable, work: Callable[[], T]) -> None:
+        def finish(value: T | None, problem: str | None) -> None:
+            if key == self._key:
+                self.value, self.problem = value, problem
+                self._arrived()
+
+        if key != self._key:
+            self._key, self.value, self.problem = key, None, None
+            self._lane.submit(
+                self,
+                lambda job: work(),
+                lambda value: finish(value, None),
+                lambda error: finish(None, explain(error)),
+            )
+
+    def drop(self) -> None:
+        self._key = self.value = self.problem = None
+        self._lane.cancel(self)
+
+
+class Finder(QObject):
+    changed = Signal()
+    """Anything that the terrain view shows."""
+
+    def __init__(self, document: Document, workers: Workers, settings: QSettings) -> None:
+        super().__init__(document)
+        self.document, self._lane, self._settings = document, workers.estimate, settings
+        remembered = str(settings.value(_SETTING, ""))
+        self._model = _Model(Path(remembered)) if remembered else None
+        self.land: Latest[Land] = Latest(workers.preview, self.changed.emit)
+        self.attention: Latest[Attention] = Latest(workers.estimate, self.changed.emit)
+        self.share = 0.0
+        """How far the search for the picture on show has got."""
+        self._searching: tuple[Entry, Position] | None = None
+        self._shows_panoramas = self._wants_attention = False
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._advance)
+        document.entries_changed.connect(self._wake)
+        document.current_changed.connect(self._follow)
+
+    @property
+    def model_path(self) -> Path | None:
+        return self._model.path if self._model else None
+
+    @property
+    def entry(self) -> Entry | None:
+        """The current entry, if the terrain view shows it."""
+        entry = self.document.current
+        if entry is None or entry.missing or entry.facts is None:
+            return None
+        return entry if entry.is_photo or self._shows_panoramas else None
+
+    @property
+    def orientation(self) -> Orientation | None:
+        """What is drawn. Where the search found nothing, that is a start to pin or drag from."""
+        entry = self.entry
+        if entry is None or entry.facts is None:
+            return None
+        if entry.orientation or entry.sighting is None:
+            return entry.orientation
+        tags = entry.facts.tags
+        hfov_deg = (tags.hfov_deg or _USUAL_FOV_DEG) if entry.is_photo else None
+        return Orientation(tags.compass_deg or 0.0, entry.correction.tilt, hfov_deg)
+
+    def choose_model(self, path: Path) -> None:
+        """Choosing the same one again finds the tiles that have been added to it."""
+        self._model = _Model(path)
+        self._settings.setValue(_SETTING, str(path))
+        self._lane.cancel(self)
+        for entry in self.document.entries:
+            entry.sightings.clear()
+        self.document.announce(self.document.entries)
+
+    def show_panoramas(self, shown: bool) -> None:
+        self._shows_panoramas = shown
+        self.document.current_changed.emit()
+
+    def want_attention(self, wanted: bool) -> None:
+        self._wants_attention = wanted
+        self._follow()
+
+    def _wake(self) -> None:
+        self._soon.start()
+
+    def _follow(self) -> None:
+        entry, model = self.entry, self._model
+        if entry and model and (position := entry.position):
+            eye = entry.orientation.eye if entry.orientation else AS_STATED
+            self.land.want((model, position, eye), lambda: model.opened.land(position, eye))
+            if self._wants_attention and entry.is_photo:
+                path, kind = entry.path, entry.adjustment.kind
+                self.attention.want(
+                    (model, position, entry, entry.revision),
+                    lambda: model.opened.attention(path, kind, position),
+                )
+            else:
+                self.attention.drop()
+            if entry.sighting is None and self._searching != (entry, position):
+                self.share = 0.0
+                self._lane.cancel(self)  # the picture on show comes first
+        else:
+            self.land.drop()
+            self.attention.drop()
+        self._wake()
+        self.changed.emit()
+
+    def _advance(self) -> None:
+        shown = [self.entry] if self.entry else []
+        photos = [entry for entry in self.document.entries if entry.is_photo and not entry.missing]
+        wanted = [(e, at) for e in shown + photos if (at := e.position) and e.sighting is None]
+        if wanted and self._model is None:
+            for entry, position in wanted:
+                entry.sightings[position] = Sighting(None, NO_MODEL)
+            self.document.announce(entry for entry, _ in wanted)
+        elif wanted and self._model and not self._lane.is_busy(self):
+            self._search(self._model, *wanted[0])
+
+    def _search(self, model: _Model, entry: Entry, position: Position) -> None:
+        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
+        self._searching = entry, position
+
+        def progressed(share: float) -> None:
+            if entry is self.entry and position == entry.position:
+                self.share = share
+                self.changed.emit()
+
+        def work(job: Job) -> Sighting:
+            def report(share: float) -> None:
+                job.post(partial(progressed, share))
+
+            return Sighting(model.opened.search(path, kind, position, job, report))
+
+        def done(sighting: Sighting | None) -> None:
+            self._searching = None
+            if sighting and entry.revision == revision and model is self._model:
+                entry.sightings[position] = sighting
+            self.document.announce([entry])
+
+        def failed(error: Exception) -> None:
+            done(None if isinstance(error, Cancelled) else Sighting(None, explain(error)))
+
+        self._lane.submit(self, work, done, failed)

@@ -1,0 +1,106 @@
+"""The terrain's engine, as the window uses it.
+
+Importing this loads numba and rasterio, so only a lane does; the views reach it through `Land`.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PySide6.QtGui import QColor, QImage
+
+from upright360.app.window.model.drawing import to_qimage
+from upright360.app.workers import Job
+from upright360.engine.errors import Progress
+from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.files.read import read_picture
+from upright360.engine.sphere.projection import Crop, Equirect
+from upright360.engine.terrain import overlay
+from upright360.engine.terrain.answer import Answer
+from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
+from upright360.engine.terrain.orienter import ORIENT_WIDTH, Orienter
+from upright360.engine.terrain.position import Position
+from upright360.engine.terrain.scene import Scene, camera_for, outline
+
+_ATTENTION_RGB = 255, 40, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Land:
+    """The view from one eye, with all that is slow already done."""
+
+    scene: Scene
+    image: QImage
+    grid: Equirect
+
+    camera_for = staticmethod(camera_for)
+    outline = staticmethod(outline)
+    compass_ticks = staticmethod(overlay.compass_ticks)
+    skyline_colour = QColor(*overlay.SKYLINE_RGB)
+    ridge_colour = QColor(*overlay.RIDGE_RGB)
+
+    def snapped(self, direction: np.ndarray, within_rad: float) -> np.ndarray:
+        """The skyline, for a direction that is in the sky or just under it."""
+        bearing, elevation = bearing_and_elevation(direction)
+        horizon = self.scene.horizon
+        skyline = np.interp(bearing, horizon.bearings_rad, horizon.skyline_rad, period=math.tau)
+        return towards(bearing, skyline) if elevation > skyline - within_rad else direction
+
+    def save_overlay(
+        self,
+        source: Path,
+        kind: Kind | None,
+        found: Orientation,
+        crop: Crop,
+        path: Path,
+        overwrite: bool,
+    ) -> None:
+        pixels = _read(source, kind).display(2 * ORIENT_WIDTH)
+        pixels = overlay.draw_overlay(pixels, found, self.scene, crop)
+        overlay.save_overlay(path, pixels, overwrite=overwrite)
+
+
+@dataclass(frozen=True, eq=False)
+class Attention:
+    image: QImage
+    grid: Equirect
+    heading_deg: float
+    """The network's own answer."""
+
+
+def _read(path: Path, kind: Kind | None) -> Picture:
+    return read_picture(path, kind=kind, min_width=ORIENT_WIDTH)
+
+
+class Elevation:
+    """One elevation model. Every call blocks."""
+
+    def __init__(self, path: Path) -> None:
+        self._orienter = Orienter(path)
+
+    def search(
+        self, path: Path, kind: Kind | None, position: Position, job: Job, progress: Progress
+    ) -> Answer:
+        return self._orienter.orient(
+            _read(path, kind), position, progress=progress, cancelled=job.cancelled
+        )
+
+    def land(self, position: Position, eye: Eye) -> Land:
+        scene = self._orienter.scene(position, eye)
+        relief = scene.panorama()
+        scene.lines(Orientation(), relief.grid)  # the first call joins the ridges
+        scene.spot(np.array([0.0, 1.0, 0.0]))  # and this one may have to compile
+        return Land(scene, to_qimage(relief.shaded()), relief.grid)
+
+    def attention(self, path: Path, kind: Kind | None, position: Position) -> Attention:
+        found = self._orienter.ask_network(_read(path, kind), position)
+        alpha = cv2.convertScaleAbs(found.attention, alpha=170)
+        rgba = cv2.merge([*(np.full_like(alpha, value) for value in _ATTENTION_RGB), alpha])
+        image = QImage(
+            rgba.data, found.grid.width, found.grid.height, QImage.Format.Format_RGBA8888
+        )
+        return Attention(image.copy(), found.grid, found.orientation.heading_deg)
