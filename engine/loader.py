@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,10 +37,25 @@ class Recipe:
     made: Leveller | None = None
 
     def __call__(self) -> Leveller:
-        from upright360.engine.upright.leveller import Leveller
+        if self.made is None:
+            with _collector_paused():
+                from upright360.engine.upright.leveller import Leveller
 
-        self.made = self.made or Leveller(self.device, self.weights)
+                self.made = Leveller(self.device, self.weights)
         return self.made
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """torch makes a great many lasting objects, and searching them for garbage is slow."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        atexit.register(gc.freeze)  # spares the last search, when the process ends
+        if was_on:
+            gc.enable()
 
 
 _SHIPPED = Recipe()
