@@ -70,6 +70,3 @@ def _name(relative: Path, format: Format | None, suffix: str, metadata_only: boo
         format = format or Format.JPEG
     ending = relative.suffix if format in (None, own) else Format(format).suffixes[0]
     return relative.parent / f"{relative.stem}{suffix}{ending}"
-
-
-plan = plan_tasks

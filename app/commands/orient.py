@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--position", metavar="TEXT", help="both at once, as pasted from a map")
     add("--altitude", type=float, metavar="M", help="above sea level; helps with drone photos")
     add("--fov", type=float, metavar="DEG", help="across the upright photo, from 3 to 120")
+    add("--flat", action="store_true", help="they are ordinary photos, even if shaped 2:1")
     add("--method", choices=("skyline", "network"), default="skyline")
     add("--json", action="store_true", help="print one JSON object a line")
     add(
@@ -85,7 +86,7 @@ def _given_position(arguments: Namespace) -> Position | None:
 
 def _destinations(photos: list[str], out: str | None, *, is_overlay: bool) -> dict[str, Path]:
     from upright360.engine.files.formats import Format
-    from upright360.engine.plan import plan
+    from upright360.engine.plan import plan_tasks
 
     if out is None:
         return {}
@@ -94,7 +95,7 @@ def _destinations(photos: list[str], out: str | None, *, is_overlay: bool) -> di
             raise UprightError(f"{out} names one file; give a folder for several photos.")
         return {photos[0]: Path(out)}
     format, suffix = (Format.JPEG, "_overlay") if is_overlay else (None, "")
-    tasks = plan(map(Path, photos), Path(out), format=format, suffix=suffix)
+    tasks = plan_tasks(map(Path, photos), Path(out), format=format, suffix=suffix)
     names = {task.source: task.destination for task in tasks}
     return {photo: names[Path(photo)] for photo in photos if Path(photo) in names}
 
@@ -112,7 +113,9 @@ def _orient(
     from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of
     from upright360.engine.terrain.overlay import draw_overlay, save_overlay
 
-    picture = read_picture(Path(file), min_width=ORIENT_WIDTH)
+    picture = read_picture(
+        Path(file), kind=Kind.FLAT if arguments.flat else None, min_width=ORIENT_WIDTH
+    )
     position = position or position_of(picture)
     if position is None:
         raise UprightError("Its tags hold no position; give --lat and --lon.")
@@ -133,10 +136,17 @@ def _orient(
 
 def _write_copy(file: str, copy: Path, answer: "Answer", arguments: Namespace) -> tuple[str, ...]:
     from upright360.engine.files.direction import write_direction
+    from upright360.engine.files.picture import Kind
 
     best, inputs = answer.orientation, arguments.photos
     return write_direction(
-        file, copy, best.heading_deg, best.tilt, overwrite=arguments.overwrite, protected=inputs
+        file,
+        copy,
+        best.heading_deg,
+        best.tilt,
+        overwrite=arguments.overwrite,
+        protected=inputs,
+        kind=Kind.FLAT if arguments.flat else None,
     )
 
 

@@ -12,7 +12,7 @@ from upright360.app.cli import main
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import Orientation
 
-POSE = Orientation(123, Tilt.from_angles(7, -4), 45)
+POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
 AT_HOME = ["--lat", str(HOME.latitude), "--lon", str(HOME.longitude)]
 
 
@@ -45,7 +45,7 @@ def test_each_file_gets_an_answer_or_an_error(capsys, dem, photo, tmp_path):
     assert "no position" in bare["error"]
     assert good.pop("file") == str(photo)
     assert good.pop("needs_review") is False
-    assert good == pytest.approx({"yaw": 123, "pitch": 7, "roll": -4, "fov": 45}, abs=0.3)
+    assert good == pytest.approx({"yaw": 123, "pitch": 18, "roll": -4, "fov": 45}, abs=0.3)
 
 
 @needs("exiftool")
@@ -83,9 +83,17 @@ def test_an_unsure_answer_is_written_only_on_request(capsys, dem, photo, tmp_pat
 def test_a_panorama_has_angles_and_no_field_of_view(capsys, dem, tmp_path):
     Image.fromarray(shoot(dem, Orientation(40, POSE.tilt), (1536, 768))).save(tmp_path / "360.jpg")
     _, (row,), err = orient(capsys, dem, tmp_path / "360.jpg", "--position", "46°30'N 8°30'E")
-    assert (row["yaw"], row["pitch"], row["roll"]) == pytest.approx((40, 7, -4), abs=0.3)
+    assert (row["yaw"], row["pitch"], row["roll"]) == pytest.approx((40, 18, -4), abs=0.3)
     assert row["fov"] is None
     assert "N46E008" in err  # the model covers only a part of that tile
+
+
+def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_path):
+    wide, copy = tmp_path / "18 by 9.jpg", tmp_path / "copy.jpg"
+    Image.fromarray(shoot(dem, POSE, (720, 360))).save(wide)
+    _, (row,), _ = orient(capsys, dem, wide, *AT_HOME, "--flat", "--fov", 45, "-o", copy)
+    assert row["yaw"] == pytest.approx(123, abs=0.3)
+    assert b"equirectangular" not in copy.read_bytes()
 
 
 @pytest.mark.parametrize(

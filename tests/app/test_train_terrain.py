@@ -19,9 +19,9 @@ def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     dem, rows = write_mountains(folder), []
     for place, yaw in enumerate((40, 123)):
-        pixels = shoot(dem, Orientation(yaw, Tilt.from_angles(9, 2), 50))
+        pixels = shoot(dem, Orientation(yaw, Tilt.from_angles(15, 2), 50))
         Image.fromarray(pixels).save(folder / f"{place}.png")
-        pose = {"yaw": yaw, "pitch": 9, "roll": 2, "hfov": 50, "place": place}
+        pose = {"yaw": yaw, "pitch": 15, "roll": 2, "hfov": 50, "place": place}
         rows.append({"file": f"{place}.png", "lat": HOME.latitude, "lon": HOME.longitude, **pose})
     (folder / "manifest.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (folder / "panoramas").mkdir()

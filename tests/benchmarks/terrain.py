@@ -17,7 +17,7 @@ from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.orienter import ORIENT_WIDTH, Orienter
 from upright360.engine.terrain.scene import camera_for
 
-POSE = Orientation(123, Tilt.from_angles(7, -4), 45)
+POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
 
 
 def timed(label, work):

@@ -59,7 +59,9 @@ def _read_manifest(folder: Path) -> list[PosedPhoto]:
             truth = Orientation(float(row["yaw"]), tilt, float(row["hfov"]))
             if not (0 < float(row["hfov"]) < 180 and np.isfinite(truth.matrix).all()):
                 raise ValueError
-            place = str(row.get("place", f"{position.latitude:.2f} {position.longitude:.2f}"))
+            place = str(
+                row.get("place", f"{position.latitude:.2f} {position.longitude:.2f}")
+            ).removesuffix(".0")
             photos.append(PosedPhoto(folder / row["file"], position, truth, place))
         except (ValueError, KeyError, TypeError) as error:
             raise UprightError(

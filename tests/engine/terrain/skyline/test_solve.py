@@ -11,7 +11,7 @@ from upright360.engine.terrain.skyline.solve import Hints, Solver
 from upright360.engine.terrain.skyline.weights import EdgeWeights
 
 WEIGHTS = EdgeWeights.load()
-POSE = Orientation(123, Tilt.from_angles(7, -4), 45)
+POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
 
 
 def aimed(ground, heading_deg, roll_deg, fov_deg):
