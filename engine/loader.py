@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import hashlib
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,8 @@ class Recipe:
 
     def __call__(self) -> Leveller:
         if self.made is None:
+            # By default torch's idle threads spin, on the cores that other files are using.
+            os.environ.setdefault("OMP_WAIT_POLICY", "passive")
             with _collector_paused():
                 from upright360.engine.upright.leveller import Leveller
 
