@@ -15,11 +15,13 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
+from tests import terrains
 from tests.app.window.driver import User, pause, pixels_of, until
 from upright360.app.window.application import load_leveller, start_qt
 from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.orientation import Orientation
 from upright360.resources import SAMPLE
 
 IMAGES = Path(__file__).parent / "images"
@@ -63,6 +65,22 @@ def go_dark(application: QApplication) -> None:
     application.setPalette(palette)
 
 
+def show_terrain(home: Path) -> None:
+    """On generated mountains, with a photo rendered from them."""
+    dem, photo = terrains.write_mountains(home), home / "mountains.jpg"
+    facing = Orientation(178, Tilt.from_angles(19, 3), 50)
+    Image.fromarray(terrains.shoot(dem, facing, (1200, 675), seed=9)).save(photo, quality=92)
+    user = User(home / "terrain", load_leveller)
+    user.window.finder.choose_model(dem)
+    user.open(photo)
+    page = user.window.terrain
+    user.fill(page.panel.position, "46.5, 8.5")
+    until(lambda: page.picture.pane, 120)
+    user.move(page.picture, QPointF(page.picture.rect().center()) + QPointF(60, 60))
+    save(user, "terrain.jpg")
+    user.leave()
+
+
 def main(world: Path, home: Path) -> None:
     application = start_qt()
     user = User(home, load_leveller)
@@ -85,6 +103,7 @@ def main(world: Path, home: Path) -> None:
     user.press("S", "4", "PgDown")
     save(user, "look-around.jpg")
     user.leave()
+    show_terrain(home)
 
 
 if __name__ == "__main__":

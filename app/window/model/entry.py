@@ -66,7 +66,8 @@ class Entry:
     """Its exposure set, itself included. The first of them holds the estimate for all."""
     export: Export | None = None
     export_problem: str | None = None
-    sightings: dict[Position, Sighting] = field(default_factory=dict)
+    sightings: dict[tuple[Position, Crop], Sighting] = field(default_factory=dict)
+    """By what each search assumed, so that a late one cannot be taken for another."""
 
     @property
     def key(self) -> str | None:
@@ -98,7 +99,7 @@ class Entry:
 
     @property
     def sighting(self) -> Sighting | None:
-        return self.sightings.get(self.position) if self.position else None
+        return self.sightings.get((self.position, self.crop)) if self.position else None
 
     @property
     def answer(self) -> Answer | None:

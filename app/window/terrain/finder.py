@@ -159,14 +159,14 @@ class Finder(QObject):
         wanted = [(e, at) for e in shown + photos if (at := e.position) and e.sighting is None]
         if wanted and self._model is None:
             for entry, position in wanted:
-                entry.sightings[position] = Sighting(None, NO_MODEL)
+                entry.sightings[position, entry.crop] = Sighting(None, NO_MODEL)
             self.document.announce(entry for entry, _ in wanted)
         elif wanted and self._model and not self._lane.is_busy(self):
             self._search(self._model, *wanted[0])
 
     def _search(self, model: _Model, entry: Entry, position: Position) -> None:
         path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
-        self._searching = entry, position
+        self._searching, crop = (entry, position), entry.crop
 
         def progressed(share: float) -> None:
             if entry is self.entry and position == entry.position:
@@ -177,12 +177,12 @@ class Finder(QObject):
             def report(share: float) -> None:
                 job.post(partial(progressed, share))
 
-            return Sighting(model.opened.search(path, kind, position, job, report))
+            return Sighting(model.opened.search(path, kind, position, crop, job, report))
 
         def done(sighting: Sighting | None) -> None:
             self._searching = None
             if sighting and entry.revision == revision and model is self._model:
-                entry.sightings[position] = sighting
+                entry.sightings[position, crop] = sighting
             self.document.announce([entry])
 
         def failed(error: Exception) -> None:

@@ -6,7 +6,7 @@ Importing this loads numba and rasterio, so only a lane does; the views reach it
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -50,6 +50,12 @@ class Land:
         skyline = np.interp(bearing, horizon.bearings_rad, horizon.skyline_rad, period=math.tau)
         return towards(bearing, skyline) if elevation > skyline - within_rad else direction
 
+    def highest_deg(self, bearing_deg: float, span_deg: float) -> float:
+        """Of the skyline in a sector."""
+        horizon = self.scene.horizon
+        off_deg = (np.degrees(horizon.bearings_rad) - bearing_deg + 180) % 360 - 180
+        return math.degrees(np.nanmax(horizon.skyline_rad[abs(off_deg) <= span_deg / 2], initial=0))
+
     def save_overlay(
         self,
         source: Path,
@@ -83,11 +89,16 @@ class Elevation:
         self._orienter = Orienter(path)
 
     def search(
-        self, path: Path, kind: Kind | None, position: Position, job: Job, progress: Progress
+        self,
+        path: Path,
+        kind: Kind | None,
+        position: Position,
+        crop: Crop,
+        job: Job,
+        progress: Progress,
     ) -> Answer:
-        return self._orienter.orient(
-            _read(path, kind), position, progress=progress, cancelled=job.cancelled
-        )
+        picture = replace(_read(path, kind), crop=crop)
+        return self._orienter.orient(picture, position, progress=progress, cancelled=job.cancelled)
 
     def land(self, position: Position, eye: Eye) -> Land:
         scene = self._orienter.scene(position, eye)

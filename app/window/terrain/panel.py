@@ -39,9 +39,9 @@ from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.orientation import MAX_FOV_DEG, MIN_FOV_DEG
 from upright360.engine.terrain.position import parse_position
 
-_NEEDS_POSITION = "• Where it was taken. Its tags do not say, so type or paste that below."
+_NEEDS_POSITION = "Where it was taken. Its tags do not say, so type or paste that below."
 _NEEDS_MODEL = (
-    "• An elevation model of the area: .hgt tiles or GeoTIFFs, free from viewfinderpanoramas.org "
+    "An elevation model of the area: .hgt tiles or GeoTIFFs, free from viewfinderpanoramas.org "
     "or opentopography.org. Choose their folder below."
 )
 _TREAT_AS = "If it is a panorama after all, say so under Adjust ▸ Treat As."
@@ -64,7 +64,7 @@ def _note(entry: Entry, finder: Finder) -> list[str]:
     if sighting.answer is None:
         return [sighting.problem, _BY_HAND]
     doubts = sighting.answer.doubts if entry.direction_is_doubtful else ()
-    return [*(doubts or ["The red line should lie on the skyline."]), *sighting.answer.notes]
+    return list(doubts) or ["The red line should lie on the skyline."]
 
 
 def _choices(answer: Answer | None) -> list[str]:
@@ -90,13 +90,19 @@ class TerrainPanel(QWidget):
         super().__init__()
         self._aim, self._finder = aim, aim.finder
         self._placed: object = None
+        self._gesture = object()
         self._answer: Answer | None = None
         self.state, self.note, self.complaint = StateLabel(), label(), label(bold=True)
-        self.note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.remarks = label()
+        for text in (self.note, self.remarks):
+            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        # Controls must not move under the pointer when a doubt gives way to a shorter note.
+        self.note.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedHeight(6)
         self.position, self.model, self.answers = _PositionBox(), label(), QComboBox()
-        self.position.setPlaceholderText("46.558, 7.835 or 46° 33.5' N 7° 50.1' E")
+        self.position.setPlaceholderText("Such as 46.558, 7.835")
         self.model.setWordWrap(False)
         self.model.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         describe(self.position, "Position", "Degrees, degrees and minutes, or a map link")
@@ -136,7 +142,7 @@ class TerrainPanel(QWidget):
             ("Heading", 0, 360, "Of the picture's centre, clockwise from true north"),
             ("Pitch", -90, 90, "How far the camera looked up"),
             ("Roll", -180, 180, "How far the camera leaned right"),
-            ("Width", MIN_FOV_DEG, MAX_FOV_DEG, "The field of view from left to right"),
+            ("FOV", MIN_FOV_DEG, MAX_FOV_DEG, "The field of view from left to right"),
         ):
             box = self.boxes[name] = AngleBox(high)
             box.setMinimum(low)
@@ -144,6 +150,7 @@ class TerrainPanel(QWidget):
             box.setSingleStep(0.1)
             describe(box, f"{name} in degrees", tip)
             box.valueChanged.connect(partial(self._set_angle, name))
+            box.editingFinished.connect(self._end_gesture)
             form.addRow(name, box)
         return holder
 
@@ -166,6 +173,7 @@ class TerrainPanel(QWidget):
             ),
             (self._angle_row, self._answer_row, self._pin_row),
             (self.level, self._save_row),
+            (self.remarks,),
         ):
             for widget in group:
                 layout.addWidget(widget)
@@ -179,17 +187,22 @@ class TerrainPanel(QWidget):
             "Heading": replace(shown, heading_deg=angle_deg % 360),
             "Pitch": turned(shown, 0, angle_deg - shown.tilt.pitch_deg, 0),
             "Roll": turned(shown, 0, 0, angle_deg - shown.tilt.roll_deg),
-            "Width": replace(shown, hfov_deg=angle_deg),
+            "FOV": replace(shown, hfov_deg=angle_deg),
         }
-        self._aim.turn_to(name, changed[name], name)
+        self._aim.turn_to(name, changed[name], self._gesture)
+
+    def _end_gesture(self) -> None:
+        self._gesture = object()
 
     def _show(self) -> None:
         finder = self._finder
         if (entry := finder.entry) is None:
             return
         self.state.show_state(entry.direction_state)
-        lines = [cause_of(entry) * entry.is_photo, *_note(entry, finder), finder.attention.problem]
-        self.note.setText("\n".join(filter(None, lines)))
+        self.note.setText("\n\n".join(filter(None, _note(entry, finder))))
+        notes = entry.answer.notes if entry.answer else ()
+        remarks = cause_of(entry) * entry.is_photo, finder.attention.problem, *notes
+        self.remarks.setText("\n\n".join(filter(None, remarks)))
         self.progress.setVisible(bool(entry.position and entry.sighting is None))
         self.progress.setValue(round(100 * finder.share))
         self._show_inputs(entry)
@@ -210,7 +223,7 @@ class TerrainPanel(QWidget):
     def _show_angles(self, entry: Entry) -> None:
         shown = self._finder.orientation
         self._angle_row.setVisible(bool(entry.orientation or self._aim.camera))
-        self._form.setRowVisible(self.boxes["Width"], entry.is_photo)
+        self._form.setRowVisible(self.boxes["FOV"], entry.is_photo)
         if shown:
             angles = shown.heading_deg, shown.tilt.pitch_deg, shown.tilt.roll_deg, shown.hfov_deg
             for box, angle_deg in zip(self.boxes.values(), angles, strict=True):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 
 from upright360.app.window.terrain.aim import Aim, target_of, turned
 from upright360.app.window.terrain.view import TerrainView, draw_lines, draw_pin, draw_scale
@@ -58,18 +58,28 @@ class PanoramaView(TerrainView):
     def frame_outline(self) -> None:
         shown = self.finder.orientation or Orientation()
         self._bearing_deg = shown.heading_deg
-        self._elevation_deg = min(max(shown.tilt.pitch_deg, 0), 30) + 2 if shown.hfov_deg else 5
         self._span_deg = min(max(8 * (shown.hfov_deg or 360), 60), 360)
+        self._elevation_deg = shown.tilt.pitch_deg
+        per_px, land = self._span_deg / self.width(), self.finder.land.value
+        if land and not (shown.hfov_deg and self.finder.entry and self.finder.entry.orientation):
+            # With no outline to go by, the highest peak lies just under the scale.
+            top_deg = land.highest_deg(self._bearing_deg, self._span_deg)
+            self._elevation_deg = top_deg - (self.height() / 2 - 24) * per_px
+        else:
+            self._elevation_deg += 9 * per_px  # half of what the scale hides
         self.update()
 
     def _keep_outline_in_sight(self) -> None:
-        shown = self.finder.orientation
-        subject = self.finder.entry, self.finder.entry and self.finder.entry.answer, shown is None
+        entry, shown = self.finder.entry, self.finder.orientation
+        subject = entry, entry and entry.sighting, self.finder.land.value
         off_deg = abs(math.remainder(shown.heading_deg - self._bearing_deg, 360)) if shown else 0
         is_lost = off_deg > 0.45 * self._span_deg and not (self.drag or self.aim.pinning)
         if subject != self._framed or is_lost:
             self._framed = subject
             self.frame_outline()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.frame_outline()
 
     def press(self, pane: Pane, event: QMouseEvent) -> Drag | None:
         start, camera, pressed = self.finder.orientation, self.aim.camera, event.position()

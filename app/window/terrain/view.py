@@ -43,10 +43,13 @@ def draw_scale(
     height = painter.fontMetrics().height() + 4
     painter.fillRect(QRectF(area.left(), area.top(), area.width(), height), colours.SHADOW)
     painter.setPen(QColor("white"))
+    room, labelled = painter.fontMetrics().horizontalAdvance("8888"), -np.inf
     for column, text in ticks:
         painter.fillRect(QRectF(left + column, area.top(), 1, 4), QColor("white"))
-        box = QRectF(left + column - 30, area.top() + 3, 60, height - 3)
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        if abs(column - labelled) >= room:
+            box = QRectF(left + column - room, area.top() + 3, 2 * room, height - 3)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+            labelled = column
 
 
 def draw_pin(painter: QPainter, at: QPointF, number: int) -> None:

@@ -137,7 +137,7 @@ def test_an_ordinary_photo_is_led_to_its_direction(user, start, dem, photos, pix
     until(lambda: user.entry.answer, 90)
     assert user.states == ["Oriented"]
     assert user.entry.orientation.angle_to(POSE) < 0.5
-    assert page.panel.boxes["Width"].value() == pytest.approx(50, abs=1)
+    assert page.panel.boxes["FOV"].value() == pytest.approx(50, abs=1)
     user.settings.sync()
     assert start().window.finder.model_path == dem
 
@@ -197,7 +197,7 @@ def test_aiming_brings_two_directions_together(x, y, bearing, elevation, hfov_de
 
 def test_pins_solve_a_wrong_answer_and_are_kept(hiker, page, start):
     hiker.fill(page.panel.boxes["Heading"], "183")
-    hiker.fill(page.panel.boxes["Width"], "60")
+    hiker.fill(page.panel.boxes["FOV"], "60")
     hiker.press("P")
     left, right = on_skyline(page, 162), on_skyline(page, 196)
     hiker.click(page.picture, where_in_photo(page, left))
