@@ -35,3 +35,14 @@ def add_kind(parser: ArgumentParser) -> None:
 
 def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=positive_int, default=1, help="for every random choice")
+
+
+def add_weights_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE.safetensors",
+        help="checkpoints go beside it, and the same command resumes from them",
+    )

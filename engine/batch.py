@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 __all__ = ["DestinationError", "Failed", "level_many"]
 
 _MOST_IN_FLIGHT = 8
+_MOST_SHARED_BYTES = 6e9  # files as large as that keep every core busy one at a time
 _POLL_S = 0.05
 
 
@@ -124,7 +125,7 @@ class _Budget:
     @cached_property
     def _share(self) -> float:
         """One file may take it all, but several leave room for the network and other programs."""
-        return 0.7 * (self._given or free_memory())
+        return min(0.7 * (self._given or free_memory()), _MOST_SHARED_BYTES)
 
 
 class _Batch:

@@ -78,7 +78,7 @@ def level(
     """Write a level copy of a panorama. Without a `correction`, its tilt is estimated.
 
     `yaw_deg` turns the centre further to the right. Neither `source` nor any of `protected` is
-    ever replaced. Raises `UprightError` or `Cancelled`, and then leaves nothing behind.
+    ever replaced. Raises `UprightError` or `Cancelled`, and then leaves no file behind.
     """
     task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg)
     inputs = output.Inputs([task.source, *sidecars(task.source), *protected])
@@ -86,11 +86,8 @@ def level(
     if done := work.earlier_result():
         return done
     require_memory(task.source, work.memory_needed)
-    made = output.prepare_folder(task.destination.parent)
-    try:
-        return work.run(progress)
-    finally:
-        output.remove_if_empty(made)
+    output.prepare_folder(task.destination.parent)  # it stays: other processes may be using it
+    return work.run(progress)
 
 
 def estimate(

@@ -30,7 +30,7 @@ class NetworkUnavailable(UprightError):
 
 
 @dataclass
-class Recipe:
+class LevellerFactory:
     """Makes a leveller when first called, and keeps it."""
 
     device: str = "auto"
@@ -61,7 +61,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-_SHIPPED = Recipe()
+_SHIPPED = LevellerFactory()
 
 
 class LazyLeveller:

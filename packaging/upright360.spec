@@ -1,21 +1,61 @@
-# Build with packaging/build_bundle.py, which installs the package where PyInstaller can see it.
+# pyinstaller packaging/upright360.spec, in an environment that has the package installed
+# (not as editable, which hides it from PyInstaller).
+import shutil
 import sys
+from importlib.metadata import distribution, packages_distributions
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
-from upright360.app import __file__ as app_file
+from upright360 import app, resources
 
 analysis = Analysis(
-    [str(Path(app_file).with_name("__main__.py"))],
-    datas=collect_data_files("upright360.resources"),
+    [str(Path(app.__file__).with_name("__main__.py"))],
+    datas=[
+        *collect_data_files("upright360.resources"),
+        *collect_data_files("upright360.engine"),
+        *collect_data_files("rasterio"),
+    ],
     # Commands, public names and codecs are imported by name, on first need.
     hiddenimports=[
         module
         for package in ("upright360.app", "upright360.engine", "imagecodecs", "rasterio")
         for module in collect_submodules(package)
     ],
-    excludes=["tkinter", "triton", "pytest", "hypothesis", "mypy", "dask", "distributed"],
+    # numba keys its cache of compiled loops by their source files.
+    module_collection_mode={"upright360.engine.terrain": "py"},
+    hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
+    excludes=["readline", "tkinter", "triton"],
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="upright360")
-folder = COLLECT(program, analysis.binaries, analysis.datas, name="upright360")
+bundle = Path(COLLECT(program, analysis.binaries, analysis.datas, name="upright360").name)
+
+
+def write_licences() -> None:
+    """A list of everything in the bundle, with the licence files that each package ships."""
+    owners = packages_distributions()
+    held = [name for name, *_ in analysis.pure + analysis.binaries]
+    packages = {owner for name in held for owner in owners.get(Path(name).parts[0].split(".")[0], ())}
+    lines = ["Python packages; their licence texts are in the folder `licences`."]
+    for name in sorted(packages, key=str.lower):
+        facts = distribution(name).metadata
+        classified = [c.rpartition(" :: ")[2] for c in facts.get_all("Classifier", []) if "License" in c]
+        licence = facts.get("License-Expression") or ", ".join(classified) or facts.get("License")
+        lines.append(f"  {name} {facts['Version']}: {(licence or 'see its files').splitlines()[0]}")
+        for source, folder in copy_metadata(name):
+            shutil.copytree(source, bundle / "licences" / folder, dirs_exist_ok=True)
+    lines.append("\nPython itself (PSF-2.0), and these libraries of the system that built this:")
+    lines += sorted(
+        f"  {name}"
+        for name, source, kind in analysis.binaries
+        if kind == "BINARY" and "site-packages" not in source
+    )
+    (bundle / "LICENCES.txt").write_text("\n".join(lines) + "\n", "utf-8")
+
+
+write_licences()
+shutil.copy(resources.FOLDER / "CREDITS.md", bundle)
+if sys.platform == "linux":
+    shutil.copy(resources.ICON, bundle / "upright360.svg")
+    for name in ("upright360.desktop", "add-to-desktop.sh"):
+        shutil.copy(Path(SPECPATH, name), bundle)

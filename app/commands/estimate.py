@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,17 +35,18 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.files.output import atomic_output
     from upright360.engine.files.picture import Kind
     from upright360.engine.files.read import read_picture
+    from upright360.engine.loader import LevellerFactory
     from upright360.engine.upright.estimate import ESTIMATE_WIDTH
-    from upright360.engine.upright.leveller import Leveller
 
     if arguments.cmmatrix and (len(arguments.files) > 1 or arguments.cmmatrix.suffix != ".npy"):
         raise UprightError("--cmmatrix takes one panorama, and a name that ends in .npy.")
-    leveller = Leveller(arguments.device, arguments.weights)
+    leveller = LevellerFactory(arguments.device, arguments.weights)()
     print(f"Estimating on the {leveller.device_name}.", file=sys.stderr)
     kind, status = arguments.kind and Kind(arguments.kind), 0
     for file in arguments.files:
         try:
-            picture = read_picture(Path(file), kind=kind, min_width=ESTIMATE_WIDTH)
+            with redirect_stdout(sys.stderr):  # OpenEXR prints about damage
+                picture = read_picture(file, kind=kind, min_width=ESTIMATE_WIDTH)
             estimate = leveller.estimate(picture)
             if arguments.cmmatrix:
                 with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:

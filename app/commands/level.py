@@ -81,14 +81,14 @@ def run(arguments: Namespace) -> int:
     from upright360.app.commands.level_output import Tally
     from upright360.engine.batch import level_many
     from upright360.engine.files.scan import scan
-    from upright360.engine.loader import Recipe
+    from upright360.engine.loader import LevellerFactory
 
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
     tasks = _tasks(arguments, found, export)
 
-    recipe = Recipe(arguments.device, arguments.weights)
+    factory = LevellerFactory(arguments.device, arguments.weights)
     with ExitStack() as stack:
-        tally = stack.enter_context(Tally(found, recipe))
+        tally = stack.enter_context(Tally(found, factory))
         listeners = [tally.add]
         if arguments.report:
             from upright360.engine.report import csv_report
@@ -98,7 +98,7 @@ def run(arguments: Namespace) -> int:
         outcomes = level_many(
             tasks,
             options=export,
-            leveller=recipe,
+            leveller=factory,
             same_rotation=arguments.same_rotation,
             find_sets=not arguments.no_brackets,
         )

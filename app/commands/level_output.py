@@ -9,20 +9,20 @@ from typing import TextIO
 from upright360.engine.batch import Failed
 from upright360.engine.files.scan import Scan
 from upright360.engine.job import Levelled
-from upright360.engine.loader import Recipe
+from upright360.engine.loader import LevellerFactory
 
 
 class Tally:
     """Results go to standard output; faults, notices and progress to standard error."""
 
-    def __init__(self, found: Scan, recipe: Recipe) -> None:
+    def __init__(self, found: Scan, factory: LevellerFactory) -> None:
         self.panoramas = 0
         self.failures = len(found.unreadable)
         self._found = found
         self._already_done = self._flat = 0
         self._failed: list[Path] = []
         self._to_review: list[Path] = []
-        self._recipe = recipe
+        self._factory = factory
         self._device = ""
         self._bar = None
         if len(found.found) > 1 and sys.stderr.isatty():
@@ -39,7 +39,7 @@ class Tally:
         return self
 
     def add(self, outcome: Levelled | Failed, /) -> None:
-        if (leveller := self._recipe.made) and leveller.device_name != self._device:
+        if (leveller := self._factory.made) and leveller.device_name != self._device:
             self._device = leveller.device_name
             self._say(f"Estimating on {self._device}.", sys.stdout)
         if isinstance(outcome, Levelled):

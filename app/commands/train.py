@@ -11,14 +11,7 @@ from upright360.app import options
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="level 360° panoramas")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE.safetensors",
-        help="checkpoints go beside it, and the same command resumes from them",
-    )
+    options.add_weights_output(parser)
     add("--recipe", choices=("default", "paper"), default="default")
     add("--steps", type=options.positive_int, help="of the main stage; lesser ones shrink with it")
     add("--start-from", type=Path, metavar="WEIGHTS", help="begin with these weights' encoder")

@@ -29,7 +29,8 @@ class Leveller:
 
     def __init__(self, device: str = "auto", weights: str | PathLike[str] | None = None) -> None:
         chosen = choose_device(device)
-        self._model = load_model(Path(weights or LEVELLING_WEIGHTS))
+        self.weights = Path(weights) if weights else None
+        self._model = load_model(self.weights or LEVELLING_WEIGHTS)
         self._runner = Runner(self._model.network, chosen)
 
     @property
@@ -68,7 +69,7 @@ class Leveller:
         return Estimate(
             tilt=verdict.unless_negligible(tilt, uncertainty_deg),
             uncertainty_deg=uncertainty_deg,
-            needs_review=uncertainty_deg > verdict.REVIEW_ABOVE_DEG,
+            needs_review=verdict.needs_review(tilt, uncertainty_deg, opinion.dissent, sensor_tilt),
             network_tilt=opinion.tilt,
             cmmatrix=opinion.cmmatrix,
             vote_weights=opinion.vote_weights,

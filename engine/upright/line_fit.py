@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from upright360.engine.upright.constraints import FEATURES, UNKNOWNS, Constraints
 
@@ -48,7 +47,7 @@ class LineFit(nn.Module):
         log_length = features[..., 0]
         # Bounded, so that no one line can outvote the rest, however unusual it looks.
         log_weight, log_tolerance = self.trust(features).unbind(-1)
-        log_weight = 2 - functional.softplus(2 - log_weight)
+        log_weight = 2.2 * torch.tanh(log_weight / 2.2) - 1
         weight = (log_weight + log_length - 2).exp() * used * gain
         tolerance = 0.5 + 5 * (log_tolerance - 0.3 * log_length - 1.5).sigmoid()
         shared = (2 * self.log_shared_deg).exp() * torch.eye(2)

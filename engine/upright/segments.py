@@ -79,10 +79,11 @@ def _describe(view: np.ndarray, a: np.ndarray, b: np.ndarray, widths: np.ndarray
     features = [
         np.log(widths / 3),
         np.log(contrast / 20),
-        np.log(step.std(1) / contrast + 0.03) + 1,
-        np.log(wobble + 0.02) + 2,
-        sides.min(0) - 1.5,
-        sides.max(0) - 2.5,
+        # Only an edge along the camera's own pixel grid is cleaner than these floors.
+        np.maximum(np.log(step.std(1) / contrast + 0.03) + 1, -0.9),
+        np.maximum(np.log(wobble + 0.02) + 2, -0.4),
+        np.maximum(sides.min(0) - 1.5, -0.8),
+        np.maximum(sides.max(0) - 2.5, -1.2),
         5 * np.log(2 * green / (red + blue)),
         3 * np.log(red / blue),
         # The rim of black padding is straight, and says nothing about the scene.

@@ -4,7 +4,9 @@ import numpy as np
 
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 
-REVIEW_ABOVE_DEG = 1.6
+_REVIEW_ABOVE_DEG = 1.6
+_TURNED_OVER_DEG = 100
+_MOST_DISSENT = 0.25
 _NEGLIGIBLE_DEG = 0.3
 _SENSOR_SPREAD_DEG = 0.8
 _DOUBT_DEG = 2.5
@@ -44,3 +46,11 @@ def weigh(frame: np.ndarray, mean: np.ndarray, covariance: np.ndarray, sensor: T
 def unless_negligible(tilt: Tilt, uncertainty_deg: float) -> Tilt:
     """Exactly level where a resampling would cost more than it mends."""
     return LEVEL if tilt.angle_to(LEVEL) < min(_NEGLIGIBLE_DEG, uncertainty_deg) else tilt
+
+
+def needs_review(tilt: Tilt, uncertainty_deg: float, dissent: float, sensor: Tilt | None) -> bool:
+    """`dissent` is the share of the network's say that wants the picture the other way up."""
+    # Pictures that only look upside down, with a white floor and a black ceiling, are about as
+    # common as those that are. So turning one over needs the sensor's backing, or a glance.
+    turns_over = tilt.angle_to(sensor or LEVEL) > _TURNED_OVER_DEG
+    return uncertainty_deg > _REVIEW_ABOVE_DEG or dissent > _MOST_DISSENT or turns_over

@@ -4,6 +4,7 @@ import sys
 
 import cv2
 import numpy as np
+import OpenEXR
 import pytest
 from PIL import Image
 
@@ -16,17 +17,19 @@ from upright360.resources import SAMPLE
 def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
     (tmp_path / "empty.jpg").touch()
     Image.new("RGB", (400, 300)).save(tmp_path / "flat 图.png")
-    files = ["./empty.jpg", str(SAMPLE), "flat 图.png"]
+    OpenEXR.File({}, {"RGB": scenes.smooth(128)}).write(str(tmp_path / "bad.exr"))
+    (tmp_path / "bad.exr").write_bytes((tmp_path / "bad.exr").read_bytes()[:-50] + bytes(50))
+    files = ["./empty.jpg", str(SAMPLE), "flat 图.png", "bad.exr"]
     command = [sys.executable, "-m", "upright360.app", "estimate", "--json", *files]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    empty, sample, flat = rows = [json.loads(line) for line in done.stdout.splitlines()]
+    empty, sample, flat, bad = rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert (done.returncode, [row["file"] for row in rows]) == (1, files)
-    assert list(empty) == list(flat) == ["file", "error"]
+    assert list(empty) == list(flat) == list(bad) == ["file", "error"]
     assert "is empty" in empty["error"] and "panorama" in flat["error"]
     assert list(sample) == ["file", "pitch", "roll", "uncertainty", "needs_review"]
     found = Tilt.from_angles(sample["pitch"], sample["roll"])
     assert found.angle_to(scenes.SAMPLE_TILT) < sample["uncertainty"] < 1.2
-    assert done.stderr.startswith("Estimating on the ") and done.stderr.count("\n") == 1
+    assert done.stderr.startswith("Estimating on the ") and "Traceback" not in done.stderr
 
 
 def test_the_matrix_is_saved_and_not_replaced_unasked(tmp_path, capsys):

@@ -15,7 +15,7 @@ from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files import output
 from upright360.engine.files.metadata.xmp import parse_xmp
 from upright360.engine.job import ExportOptions, estimate, level
-from upright360.engine.loader import Recipe
+from upright360.engine.loader import LevellerFactory
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
 OVERWRITE = ExportOptions(overwrite=True)
@@ -122,7 +122,7 @@ def test_an_existing_file_is_done_only_for_the_same_source_and_settings(tmp_path
         with pytest.raises(UprightError, match="already exists, and was made with other settings"):
             level(source, out, **change)
     with pytest.raises(UprightError, match="other settings"):
-        level(source, out, leveller=Recipe(weights=source))
+        level(source, out, leveller=LevellerFactory(weights=source))
     with pytest.raises(UprightError, match="made from another picture"):
         level(save(source, scene()), out)
     out.write_bytes(b"someone's file")

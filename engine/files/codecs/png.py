@@ -130,8 +130,12 @@ def decode(
 def encode(
     file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
 ) -> None:
-    # On a photograph: within a tenth of the size of libpng's defaults, in a quarter of the time.
-    data = imagecodecs.png_encode(layers[0].pixels, level=3, filter=imagecodecs.PNG.FILTER.PAETH)
+    # A photograph has few long repeats, and at 16 bits none, so searching hard for them is waste.
+    pixels, png = layers[0].pixels, imagecodecs.PNG
+    if pixels.itemsize == 2:
+        data = imagecodecs.png_encode(pixels, strategy=png.STRATEGY.RLE, filter=png.FILTER.PAETH)
+    else:
+        data = imagecodecs.png_encode(pixels, level=2, filter=png.FILTER.UP)
     retag(io.BytesIO(data), file, metadata, job)
 
 

@@ -22,7 +22,7 @@ from upright360.engine.upright.training.strips import train_horizon
 from upright360.engine.upright.training.voting import train_votes
 
 FULL_SIZE_STEPS = 10_000
-_HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 1200, 200
+_HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 600, 200
 _DECODER_STEPS, _ANGLE_STEPS, _HORIZON_STEPS = 600, 2000, 1500
 
 

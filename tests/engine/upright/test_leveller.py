@@ -28,7 +28,7 @@ def test_any_tilt_of_an_exact_room_is_found(leveller, angles):
     tilt = Tilt.from_angles(*angles)
     found = leveller.estimate_pixels(scenes.room(1024, tilt, seed=3))
     assert found.tilt.angle_to(tilt) < 0.25
-    assert not found.needs_review
+    assert found.needs_review == (abs(angles[1]) > 100)
 
 
 def test_a_photograph_is_levelled_within_its_uncertainty(estimate):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from upright360.engine.sphere.tilt import LEVEL, Tilt
-from upright360.engine.upright.verdict import unless_negligible, weigh
+from upright360.engine.upright.verdict import needs_review, unless_negligible, weigh
 
 
 def verdict(picture, roll_spread_deg, pitch_spread_deg, sensor=None):
@@ -40,3 +40,12 @@ def test_doubt_about_a_few_degrees_does_not_leave_a_picture_upside_down():
 )
 def test_a_correction_is_dropped_only_if_small_and_within_doubt(pitch, uncertainty, zeroed):
     assert (unless_negligible(Tilt.from_angles(pitch, 0), uncertainty) == LEVEL) == zeroed
+
+
+def test_what_is_marked_for_review():
+    tilted, over = Tilt.from_angles(40, 60), Tilt.from_angles(2, 178)
+    assert not needs_review(tilted, 0.8, 0, None)
+    assert needs_review(tilted, 2.5, 0, None)
+    assert needs_review(tilted, 0.8, 0.4, None)
+    assert needs_review(over, 0.8, 0, None)
+    assert not needs_review(over, 0.8, 0, Tilt.from_angles(0, 175))

@@ -55,5 +55,7 @@ def test_the_frechet_distance_equals_the_textbook_formula():
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(50, 6)), rng.normal(1, 2, (40, 6)) @ rng.normal(size=(6, 6))
     ca, cb = np.cov(a.T), np.cov(b.T)
-    expected = np.square(a.mean(0) - b.mean(0)).sum() + np.trace(ca + cb - 2 * scipy.linalg.sqrtm(ca @ cb))
+    expected = np.square(a.mean(0) - b.mean(0)).sum() + np.trace(
+        ca + cb - 2 * scipy.linalg.sqrtm(ca @ cb)
+    )
     assert frechet_distance(torch.tensor(a), torch.tensor(b)) == pytest.approx(expected)

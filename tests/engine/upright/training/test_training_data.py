@@ -30,7 +30,9 @@ def white_sky(tilt):
 def test_a_sample_has_the_tilt_of_its_label(seed, tilts):
     rng = np.random.default_rng(seed)
     tilt = random_tilt(rng, tilts)
-    assert bright_way(tilted_sample(rng, white_sky(LEAN), LEAN, tilt, 64, False)).angle_to(tilt) < 0.5
+    assert (
+        bright_way(tilted_sample(rng, white_sky(LEAN), LEAN, tilt, 64, False)).angle_to(tilt) < 0.5
+    )
 
 
 @pytest.mark.parametrize("condition", ["plain", "upside-down", "dark"])

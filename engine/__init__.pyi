@@ -1,0 +1,28 @@
+from .batch import Failed as Failed
+from .batch import level_many as level_many
+from .errors import Cancelled as Cancelled
+from .errors import UprightError as UprightError
+from .files.direction import write_direction as write_direction
+from .files.formats import Format as Format
+from .files.options import ExportOptions as ExportOptions
+from .files.picture import Kind as Kind
+from .files.picture import Picture as Picture
+from .files.read import read_picture as read_picture
+from .files.scan import scan as scan
+from .job import Levelled as Levelled
+from .job import estimate as estimate
+from .job import level as level
+from .plan import Task as Task
+from .plan import plan_tasks as plan_tasks
+from .sphere.projection import Crop as Crop
+from .sphere.tilt import Correction as Correction
+from .sphere.tilt import Tilt as Tilt
+from .terrain.answer import Answer as Answer
+from .terrain.orientation import Orientation as Orientation
+from .terrain.orienter import Orienter as Orienter
+from .terrain.position import Position as Position
+from .upright.estimate import Estimate as Estimate
+from .upright.estimate import Mappings as Mappings
+from .upright.leveller import Leveller as Leveller
+
+__version__: str
