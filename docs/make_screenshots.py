@@ -69,7 +69,7 @@ def show_terrain(home: Path) -> None:
     """On generated mountains, with a photo rendered from them."""
     dem, photo = terrains.write_mountains(home), home / "mountains.jpg"
     facing = Orientation(178, Tilt.from_angles(19, 3), 50)
-    Image.fromarray(terrains.shoot(dem, facing, (1200, 675), seed=9)).save(photo, quality=92)
+    Image.fromarray(terrains.shoot(dem, facing, (720, 405), seed=6)).save(photo, quality=92)
     user = User(home / "terrain", load_leveller)
     user.window.finder.choose_model(dem)
     user.open(photo)

@@ -18,15 +18,14 @@ from upright360.app.window.main_window import MainWindow
 from upright360.app.window.model import store
 from upright360.app.workers import favour_gui_thread
 from upright360.engine.errors import UprightError
+from upright360.engine.loader import LevellerFactory
 
 if TYPE_CHECKING:
     from upright360.engine.upright.leveller import Leveller
 
 
 def load_leveller(device: str = "auto", weights: Path | None = None) -> Leveller:
-    from upright360.engine.upright.leveller import Leveller
-
-    return Leveller(device, weights)
+    return LevellerFactory(device, weights)()
 
 
 class Application(QApplication):
@@ -58,7 +57,7 @@ def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
     application = start_qt()
     settings = QSettings("upright360", "upright360")
     window = MainWindow(
-        store.Store(store.default_path()), settings, partial(load_leveller, device, weights)
+        store.Store(store.default_path()), settings, partial(load_leveller, device, weights), device
     )
     application.file_opened.connect(window.opener.open)
     window.show()

@@ -38,7 +38,11 @@ _STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 class MainWindow(QMainWindow):
     def __init__(
-        self, store: Store, settings: QSettings, load_leveller: Callable[[], Leveller]
+        self,
+        store: Store,
+        settings: QSettings,
+        load_leveller: Callable[[], Leveller],
+        device: str = "auto",
     ) -> None:
         super().__init__()
         self._store, self._settings, self._may_interrupt = store, settings, False
@@ -49,7 +53,7 @@ class MainWindow(QMainWindow):
         self.exporter = Exporter(self.document, self.estimator, self.workers.export)
         self.watcher = Watcher(self.document, self.workers.preview)
         self.opener = Opener(self, self.document, self.workers.preview, settings)
-        self.finder = Finder(self.document, self.workers, settings)
+        self.finder = Finder(self.document, self.workers, settings, device)
         self.menus = menus = Menus(self)
         self.welcome = WelcomePage([menus.open, menus.open_folder, menus.sample])
         self.panorama = PanoramaPage(self.preview, self.estimator)

@@ -28,14 +28,14 @@ _USUAL_FOV_DEG = 60.0
 class _Model:
     """A chosen file or folder. It is opened on a lane, when first needed."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, device: str) -> None:
+        self.path, self._device = path, device
 
     @cached_property
     def opened(self) -> Elevation:
         from upright360.app.window.terrain.land import Elevation
 
-        return Elevation(self.path)
+        return Elevation(self.path, self._device)
 
 
 class Latest(Generic[T]):
@@ -71,11 +71,14 @@ class Finder(QObject):
     changed = Signal()
     """Anything that the terrain view shows."""
 
-    def __init__(self, document: Document, workers: Workers, settings: QSettings) -> None:
+    def __init__(
+        self, document: Document, workers: Workers, settings: QSettings, device: str
+    ) -> None:
         super().__init__(document)
         self.document, self._lane, self._settings = document, workers.estimate, settings
+        self._device = device
         remembered = str(settings.value(_SETTING, ""))
-        self._model = _Model(Path(remembered)) if remembered else None
+        self._model = _Model(Path(remembered), device) if remembered else None
         self.land: Latest[Land] = Latest(workers.preview, self.changed.emit)
         self.attention: Latest[Attention] = Latest(workers.estimate, self.changed.emit)
         self.share = 0.0
@@ -113,7 +116,7 @@ class Finder(QObject):
 
     def choose_model(self, path: Path) -> None:
         """Choosing the same one again finds the tiles that have been added to it."""
-        self._model = _Model(path)
+        self._model = _Model(path, self._device)
         self._settings.setValue(_SETTING, str(path))
         self._lane.cancel(self)
         for entry in self.document.entries:

@@ -85,8 +85,8 @@ def _read(path: Path, kind: Kind | None) -> Picture:
 class Elevation:
     """One elevation model. Every call blocks."""
 
-    def __init__(self, path: Path) -> None:
-        self._orienter = Orienter(path)
+    def __init__(self, path: Path, device: str) -> None:
+        self._orienter = Orienter(path, device=device)
 
     def search(
         self,

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 
 from upright360.app.window.terrain.aim import Aim, target_of, turned
 from upright360.app.window.terrain.view import TerrainView, draw_lines, draw_pin, draw_scale
@@ -133,5 +133,4 @@ class PanoramaView(TerrainView):
         land, shown, camera = self.finder.land.value, self.finder.orientation, self.aim.camera
         if land and shown and shown.hfov_deg and camera and isinstance(pane.projection, Equirect):
             lines = land.outline(shown, camera, pane.projection)
-            draw_lines(painter, lines, QPointF(1, 1), QColor("white"), False)
             draw_lines(painter, lines, QPointF(), land.skyline_colour, True)

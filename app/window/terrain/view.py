@@ -26,14 +26,15 @@ def draw_lines(
     painter: QPainter, lines: Iterable[np.ndarray], corner: QPointF, colour: QColor, bold: bool
 ) -> None:
     """Polylines in the pixels of a grid that starts at `corner`."""
-    shifts = [(0, 0), (0.6, 0.6)] if bold else [(0, 0)]  # Qt strokes only thin paths fast
-    painter.setPen(QPen(colour, 0))
+    # Qt strokes only thin paths fast. The shadow keeps a line visible on snow.
+    strokes = [(colours.SHADOW, 1.0), (colour, 0.0), *[(colour, 0.6)] * bold]
     for line in lines:
         moves = np.abs(np.diff(np.floor(line), axis=0)).any(axis=1)
         points = line[np.r_[True, moves]] + 0.5
         polygon = QPolygonF([QPointF(x, y) for x, y in points.tolist()]).translated(corner)
-        for shift in shifts:
-            painter.drawPolyline(polygon.translated(*shift))
+        for ink, shift in strokes:
+            painter.setPen(QPen(ink, 0))
+            painter.drawPolyline(polygon.translated(shift, shift))
 
 
 def draw_scale(
