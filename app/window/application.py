@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
@@ -39,9 +40,17 @@ class Application(QApplication):
         return super().event(event)
 
 
-def start_qt() -> Application:
+def prepare_for_opengl() -> None:
+    """To be called before there is an application."""
     # pyqtgraph compiles each shader once for the whole process.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+    # Loading the networks imports triton wherever it is installed, and that crashes once Mesa's
+    # OpenGL is loaded. Only torch.compile needs it; None makes the import fail cleanly.
+    sys.modules.setdefault("triton", cast(ModuleType, None))
+
+
+def start_qt() -> Application:
+    prepare_for_opengl()
     application = Application(["upright360"])
     application.setStyle("Fusion")  # follows the system's light or dark theme everywhere
     application.setDesktopFileName("upright360")

@@ -5,17 +5,17 @@ from functools import cache
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests import scenes
 from tests.app.window.driver import User
+from upright360.app.window.application import prepare_for_opengl
 from upright360.engine.errors import stop_if
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 from upright360.engine.upright.estimate import Estimate
 
-QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+prepare_for_opengl()
 room = cache(scenes.room)
 
 

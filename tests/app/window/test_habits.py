@@ -119,6 +119,22 @@ def test_a_file_sent_by_the_desktop_is_opened(tmp_path):
     subprocess.run([sys.executable, "-c", OPEN_WITH, tmp_path / "sent.png"], check=True, timeout=60)
 
 
+AFTER_OPENGL = """
+from contextlib import suppress
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
+from upright360.app.window.application import start_qt
+
+application, widget = start_qt(), QOpenGLWidget()
+widget.grabFramebuffer()
+with suppress(ImportError):  # as torch does while a network loads
+    import triton
+"""
+
+
+def test_a_network_may_load_after_the_sphere_is_shown():
+    subprocess.run([sys.executable, "-c", AFTER_OPENGL], check=True, timeout=60)
+
+
 HIGH_DPI = """
 import sys
 from pathlib import Path
