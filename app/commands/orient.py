@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -113,9 +114,10 @@ def _orient(
     from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of
     from upright360.engine.terrain.overlay import draw_overlay, save_overlay
 
-    picture = read_picture(
-        Path(file), kind=Kind.FLAT if arguments.flat else None, min_width=ORIENT_WIDTH
-    )
+    with redirect_stdout(sys.stderr):  # OpenEXR prints its complaints, which would break --json
+        picture = read_picture(
+            Path(file), kind=Kind.FLAT if arguments.flat else None, min_width=ORIENT_WIDTH
+        )
     position = position or position_of(picture)
     if position is None:
         raise UprightError("Its tags hold no position; give --lat and --lon.")

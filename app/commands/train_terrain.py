@@ -18,14 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--panoramas", type=Path, metavar="FOLDER", help="level ones, for real skies and ground")
     add("--photos", type=Path, metavar="FOLDER", help="real photos, with poses in manifest.jsonl")
     add("--photos-dem", type=Path, metavar="PATH", help="covers them (default: the first --dem)")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FILE.safetensors",
-        help="checkpoints go beside it, and the same command resumes from them",
-    )
+    options.add_weights_output(parser)
     add("--steps", type=count)
     options.add_seed(parser)
     options.add_device(parser)
