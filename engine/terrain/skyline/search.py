@@ -92,7 +92,16 @@ class Search:
 
     def polished(self, fit: Fit) -> Fit:
         """The most exact angles. The score stays, so that it still compares with others."""
-        final = refine(fit, self.evidence, self.ground.horizon(fit.eye), self.zooms, FINAL)
+        best, eye = fit, fit.eye
+        if eye.shift_m:
+            steps = (-_GRID_M / 3, 0, _GRID_M / 3)
+            eyes = [
+                Eye(eye.east_m + x, eye.north_m + y, eye.above_ground_m)
+                for x in steps
+                for y in steps
+            ]
+            best = max(self.each(lambda to: self._moved(fit, to), eyes), key=lambda f: f.score)
+        final = refine(best, self.evidence, self.ground.horizon(best.eye), self.zooms, FINAL)
         return replace(final, score=fit.score)
 
     def _moved(self, fit: Fit, eye: Eye) -> Fit:

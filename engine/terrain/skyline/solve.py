@@ -144,6 +144,8 @@ class Solver:
         fits = self._ranked([*(_placed(search, fit) for fit in fits[:followed]), *fits[followed:]])
         if not fits:
             raise UprightError("Nothing in the picture matches the terrain's skyline.")
+        confidence = _lead([self._merit(fit) for fit in fits])
+        doubts = _doubts(fits[0], confidence)
         fits[0] = search.polished(fits[0])
         self.progress(1.0)
         candidates = tuple(
@@ -153,8 +155,7 @@ class Solver:
             )
             for fit in fits
         )
-        confidence = _lead([candidate.score for candidate in candidates])
-        return Answer(candidates, confidence, _doubts(fits[0], confidence))
+        return Answer(candidates, confidence, doubts)
 
     def _merit(self, fit: Fit) -> float:
         return fit.score * self.hints.prior(fit)
