@@ -9,7 +9,8 @@ import numpy as np
 from upright360.engine.files import colour
 from upright360.engine.files.display import over_black
 from upright360.engine.files.formats import Format
-from upright360.engine.files.metadata.blocks import Metadata, Notices
+from upright360.engine.files.metadata.blocks import Metadata, Notices, costs_only
+from upright360.engine.files.metadata.exif import X_RESOLUTION, Exif
 from upright360.engine.files.storage import Layer, Storage, colour_count, has_alpha
 from upright360.engine.sphere.parallel import for_each
 from upright360.engine.sphere.samples import from_working, full_scale, row_bands
@@ -59,6 +60,8 @@ def converted(
     format = target.format
     lost = list(dict.fromkeys(extra.name for extra in metadata.extras if extra.name))
     lost += [f"layer {layer.name!r}" for layer in layers[1:]]
+    if format not in _LINEAR_FORMATS:
+        metadata = _with_dpi_in_exif(metadata, source.format, notices)
     metadata = replace(metadata, extras=())
     if metadata.photoshop and format not in _WITH_IPTC:
         lost.append("IPTC block")
@@ -70,6 +73,16 @@ def converted(
     if lost:
         notices.append(f"Not carried into {format.label}: {', '.join(lost)}.")
     return [Layer(pixels)], metadata
+
+
+def _with_dpi_in_exif(metadata: Metadata, source: Format, notices: Notices) -> Metadata:
+    """A PNG's own record outranks its EXIF, but a JPEG's is often the encoder's default."""
+    if dpi := next((extra.dpi for extra in metadata.extras if extra.dpi), None):
+        with costs_only("resolution", notices):
+            exif = Exif(metadata.exif) if metadata.exif else Exif.blank()
+            if source is Format.PNG or X_RESOLUTION not in exif.main.fields:
+                return replace(metadata, exif=exif.with_dpi(*dpi).file.to_bytes())
+    return metadata
 
 
 def _pixels(

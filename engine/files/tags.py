@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from upright360.engine.files.metadata.blocks import Metadata
-from upright360.engine.files.metadata.exif import GPS_DIRECTION, Exif
+from upright360.engine.files.metadata.exif import GPS_DIRECTION, LATITUDE, LONGITUDE, Exif
 from upright360.engine.files.metadata.record import is_levelled
 from upright360.engine.files.metadata.xmp import Xmp
 from upright360.engine.sphere.tilt import Tilt
 
-_LATITUDE, _LONGITUDE, _BELOW_SEA, _ALTITUDE = 2, 4, 5, 6
+_BELOW_SEA, _ALTITUDE = 5, 6
 _EXPOSURE_TIME, _F_NUMBER, _ISO, _BIAS = 0x829A, 0x829D, 0x8827, 0x9204
 _TAKEN, _TAKEN_FRACTION = 0x9003, 0x9291
 _FOCAL_MM, _FOCAL_35MM, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x920A, 0xA405, 0xA002, 0xA003
@@ -48,8 +48,8 @@ def read_tags(metadata: Metadata, width: int, height: int) -> Tags:
     pitch, roll = (xmp.number(f"GPano:Pose{name}Degrees") or 0 for name in ("Pitch", "Roll"))
     # A zero in the panorama tags outranks the maker note: a program levelled the pixels.
     in_maker_note = exif.pose.tilt if exif.pose and not xmp.has("GPano:PosePitch") else None
-    latitude = _coordinate(exif, _LATITUDE, xmp, "Latitude", 90)
-    longitude = _coordinate(exif, _LONGITUDE, xmp, "Longitude", 180)
+    latitude = _coordinate(exif, LATITUDE, xmp, "Latitude", 90)
+    longitude = _coordinate(exif, LONGITUDE, xmp, "Longitude", 180)
     if latitude is None or longitude is None or latitude == longitude == 0:
         latitude = longitude = None
     altitude_m = exif.file.number(exif.gps, _ALTITUDE)

@@ -92,8 +92,16 @@ def read_metadata(segments: list[Segment], notices: Notices) -> Metadata:
     take(APP2, MPF)
     take(APP0, b"JFXX\0")  # a thumbnail
     jfif = [Segment(APP0, _JFIF + part[:7] + b"\0\0") for part in take(APP0, _JFIF)[:1]]
-    extras = tuple(Extra(_name(segment), segment) for segment in jfif + rest)
+    extras = tuple(Extra(_name(segment), segment, _dpi(segment)) for segment in jfif + rest)
     return Metadata(blocks.checked_exif(block, notices), xmp, icc, resources, extras=extras)
+
+
+def _dpi(segment: Segment) -> tuple[float, float] | None:
+    if not segment.is_a(APP0, _JFIF) or len(segment.payload) < 14:
+        return None
+    unit, across, down = struct.unpack_from(">BHH", segment.payload, 7)
+    scale = {1: 1, 2: 2.54}.get(unit)
+    return (across * scale, down * scale) if scale else None
 
 
 def _name(segment: Segment) -> str:

@@ -22,6 +22,7 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # we report 
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_TEXTS = (b"tEXt", b"zTXt", b"iTXt")
 _ANIMATION = (b"acTL", b"fcTL", b"fdAT")
 _OF_THE_OLD_PIXELS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"iDOT", b"vpAg", b"oFFs")
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
@@ -61,7 +62,7 @@ def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
     keyword, _, text = data.partition(b"\0")
     if kind == b"iCCP":
         return "icc", blocks.whole_icc(_inflate(text[1:], room))
-    if kind not in (b"tEXt", b"zTXt", b"iTXt") or not keyword.startswith((_XMP, _RAW_PROFILE)):
+    if kind not in _TEXTS or not keyword.startswith((_XMP, _RAW_PROFILE)):
         return None
     if kind == b"iTXt":
         _, _, body = text[2:].split(b"\0", 2)
@@ -78,6 +79,16 @@ def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
     if name == "iptc" and block.startswith(b"8BIM"):
         name = "8bim"
     return (name, block) if name in ("exif", "xmp", "iptc", "8bim") else None
+
+
+def _extra(kind: bytes, data: bytes, whole: bytes) -> Extra:
+    if kind in _TEXTS:
+        keyword = data[:79].partition(b"\0")[0].decode("latin-1")
+        return Extra(f"text {keyword!r}", whole)
+    if kind == b"pHYs" and data[8:] == b"\1":  # pixels to the metre
+        across, down = (round(n * 0.0254, 1) for n in struct.unpack_from(">II", data))
+        return Extra("", whole, (across, down))
+    return Extra(_NAMES.get(kind, f"{kind.decode()} chunk"), whole)
 
 
 def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
@@ -103,7 +114,7 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
                     found.setdefault(*block)
                     room -= len(block[1])
                 else:
-                    extras.append(Extra(_NAMES.get(kind, f"{kind.decode()} chunk"), whole))
+                    extras.append(_extra(kind, data, whole))
     dtype = np.dtype("u2" if bits == 16 else "u1")
     storage = Storage(
         Format.PNG, width, height, channels, dtype, tuple(spans), beside_pixels=tuple(beside)

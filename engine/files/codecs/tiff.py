@@ -165,7 +165,7 @@ def _describe(file: BinaryIO, metadata: Metadata, notices: Notices) -> None:
     for tag, field_type, data in (
         (_XMP, ifd.BYTE, metadata.xmp.to_bytes()),
         (_IPTC, ifd.LONG, iptc + bytes(-len(iptc) % 4)),
-        (_PHOTOSHOP, ifd.BYTE, metadata.photoshop),
+        (_PHOTOSHOP, ifd.BYTE, photoshop.without_iptc(metadata.photoshop)),
         (_ICC, ifd.UNDEFINED, metadata.icc),
     ):
         if data:

@@ -27,6 +27,8 @@ class Extra:
     name: str
     """For the user, should it be lost; empty if that would not be worth a word."""
     value: Any
+    dpi: tuple[float, float] | None = None
+    """Across and down, if this record says how large to print."""
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ JPEG_LIMIT = 65_533 - len(PREFIX)
 
 ORIENTATION, MAKE, MODEL = 0x0112, 0x010F, 0x0110
 PHOTO, GPS, INTEROPERABILITY, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
-GPS_DIRECTION = 0x0011
-_GPS_VERSION, _GPS_DIRECTION_REFERENCE = 0x0000, 0x0010
+_GPS_VERSION, LATITUDE, LONGITUDE, GPS_DIRECTION = 0x0000, 0x0002, 0x0004, 0x0011
+X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 _GPS_PITCH, _GPS_ROLL = 0xD000, 0xD001  # private tags that street-level tools write
 _ELEVATION_ANGLE = 0x9405
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x0100, 0x0101, 0xA002, 0xA003
@@ -88,13 +88,38 @@ class Exif:
             self.pose.set_compass(change(bearing))
 
     def with_true_bearing(self, bearing_deg: float) -> Exif:
-        file = IfdFile(io.BytesIO(self.file.to_bytes()))
+        return self._with_gps(GPS_DIRECTION, "T", [bearing_deg])
+
+    def with_position(self, latitude: float, longitude: float) -> Exif:
+        exif = self
+        for tag, sides, value in ((LATITUDE, "NS", latitude), (LONGITUDE, "EW", longitude)):
+            minutes, seconds = divmod(round(abs(value) * 3600, 4), 60)
+            exif = exif._with_gps(tag, sides[value < 0], [*divmod(minutes, 60), seconds])
+        return exif
+
+    def with_dpi(self, across: float, down: float) -> Exif:
+        field = self.file.field
+        return self._with_main(
+            {
+                X_RESOLUTION: field(ifd.RATIONAL, [across]),
+                _Y_RESOLUTION: field(ifd.RATIONAL, [down]),
+                _RESOLUTION_UNIT: field(ifd.SHORT, [2]),
+            }
+        )
+
+    def _with_gps(self, tag: int, reference: str, values: list[float]) -> Exif:
+        """The tag before each holds the letter that its values are counted from."""
+        copy = Exif(self.file.to_bytes())
+        file = copy.file
         gps = {_GPS_VERSION: file.field(ifd.BYTE, [2, 3, 0, 0]), **self.gps.fields}
-        gps[_GPS_DIRECTION_REFERENCE] = Field(ifd.ASCII, 2, b"T\0")
-        gps[GPS_DIRECTION] = file.field(ifd.RATIONAL, [bearing_deg])
-        pointer = file.pointer(file.append_directory(gps))
+        gps[tag - 1] = Field(ifd.ASCII, 2, f"{reference}\0".encode())
+        gps[tag] = file.field(ifd.RATIONAL, values)
+        return copy._with_main({GPS: file.pointer(file.append_directory(gps))})
+
+    def _with_main(self, fields: Mapping[int, Field]) -> Exif:
+        file = IfdFile(io.BytesIO(self.file.to_bytes()))
         following = file.link(self.main.link_at) if self._preview.fields else 0
-        file.replace_first({**self.main.fields, GPS: pointer}, following)
+        file.replace_first({**self.main.fields, **fields}, following)
         return Exif(file.to_bytes())
 
     def rebuild_thumbnail(self, draw: Callable[[int], bytes | None]) -> None:

@@ -33,8 +33,10 @@ def iptc_of(block: bytes) -> bytes:
     return next((value for number, value, _ in _resources(block) if number == _IPTC), b"")
 
 
+def without_iptc(block: bytes) -> bytes:
+    return b"".join(record for number, _, record in _resources(block) if number != _IPTC)
+
+
 def with_iptc(block: bytes, iptc: bytes) -> bytes:
-    others = b"".join(record for number, _, record in _resources(block) if number != _IPTC)
-    return (
-        others + struct.pack(">4sHHI", b"8BIM", _IPTC, 0, len(iptc)) + iptc + bytes(len(iptc) % 2)
-    )
+    head = struct.pack(">4sHHI", b"8BIM", _IPTC, 0, len(iptc))
+    return without_iptc(block) + head + iptc + bytes(len(iptc) % 2)
