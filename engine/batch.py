@@ -23,6 +23,7 @@ from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.output import DestinationError
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, NotAPanorama
+from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import sidecars
 from upright360.engine.job import FileJob, Levelled, SharedEstimate
 from upright360.engine.loader import LazyLeveller, LevellerSource, NetworkUnavailable
@@ -66,7 +67,8 @@ def level_many(
     """
     _refuse_collisions(tasks)
     sources = [task.source for task in tasks]
-    inputs = output.Inputs([*sources, *(s for path in sources for s in sidecars(path)), *protected])
+    beside = (sidecar for path in sources for sidecar in sidecars(path))
+    inputs = output.Inputs([*sources, *beside, *as_paths(protected)])
     batch = _Batch(options, inputs, LazyLeveller(leveller), _Budget(memory_bytes))
     with _folders(tasks):
         automatic = [task for task in tasks if task.correction is None]

@@ -64,6 +64,7 @@ def candidates(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
         _Frame(str(shot.path.parent), shot.size, tags.taken, shot.path, ev, tags.exposure_s or 0)
         for shot in shots
         if (tags := shot.tags).taken and (ev := tags.exposure_ev) is not None
+        if not tags.levelled_here
     )
     runs: list[list[_Frame]] = []
     for frame in frames:
@@ -125,11 +126,18 @@ def estimate_set(
     kind: Kind | None = None,
     cancelled: CancelCheck | None = None,
 ) -> Estimate:
-    """The surest estimate among the best-exposed frames."""
+    """The surest estimate among the best-exposed frames. An export no longer shows the tilt."""
+    paths = [path for path in paths if _is_original(path)] or paths
     frames = best_exposed(paths, _reader(kind, cancelled)) or paths[:1]
     pictures = (read_picture(path, kind=kind, min_width=ESTIMATE_WIDTH) for path in frames)
     estimates = [leveller.estimate(picture, cancelled) for picture in pictures]
     return min(estimates, key=lambda estimate: (estimate.needs_review, estimate.uncertainty_deg))
+
+
+def _is_original(path: Path) -> bool:
+    with suppress(UprightError):
+        return not read_header(path).tags.levelled_here
+    return False
 
 
 def _reader(kind: Kind | None, cancelled: CancelCheck | None) -> ViewOf:

@@ -25,7 +25,8 @@ from upright360.engine.files.read import (
     require_panorama,
 )
 from upright360.engine.files.rotate import Rotation
-from upright360.engine.files.sidecar import carry_sidecars, sidecars
+from upright360.engine.files.scan import as_paths
+from upright360.engine.files.sidecar import Sidecars, sidecars
 from upright360.engine.footprint import memory_needed
 from upright360.engine.loader import LazyLeveller, LevellerSource
 from upright360.engine.plan import Task
@@ -81,7 +82,7 @@ def level(
     ever replaced. Raises `UprightError` or `Cancelled`, and then leaves no file behind.
     """
     task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg)
-    inputs = output.Inputs([task.source, *sidecars(task.source), *protected])
+    inputs = output.Inputs([task.source, *sidecars(task.source), *as_paths(protected)])
     work = FileJob(task, options, inputs, LazyLeveller(leveller), cancelled=cancelled)
     if done := work.earlier_result():
         return done
@@ -115,9 +116,12 @@ class FileJob:
         shared: SharedEstimate | None = None,
         cancelled: CancelCheck | None = None,
     ) -> None:
-        self._task, self._options, self._inputs = task, options, inputs
-        self._leveller, self._shared, self._cancelled = leveller, shared, cancelled
+        self._task, self._options = task, options
+        self._leveller, self._cancelled = leveller, cancelled
         self._header = header = read_header(task.source)
+        self._shared = None if header.tags.levelled_here else shared
+        self._sidecars = Sidecars(task.source, task.destination, inputs, options.overwrite)
+        self._earlier: Record | None = None
         inputs.refuse(task.destination)
         self._format = export.output_format(header, task.destination, options)
         _check(task, options, header, self._format)
@@ -148,7 +152,7 @@ class FileJob:
         return self._task.yaw_deg + (self._task.correction or Correction()).yaw_deg
 
     def earlier_result(self) -> Levelled | None:
-        """What an earlier run wrote. Any other file in the way is a conflict."""
+        """What an earlier run wrote, if it is complete. Any other file in the way is a conflict."""
         task = self._task
         if self._options.overwrite or not output.exists(task.destination):
             return None
@@ -163,11 +167,13 @@ class FileJob:
             raise output.already_exists(task.destination, why)
         if record.settings != self._settings:
             raise output.already_exists(task.destination, ", and was made with other settings")
-        return replace(self._result(record, ()), already_done=True)
+        self._earlier = record
+        return None if self._sidecars.missing() else self._result(record, ())
 
     def run(self, progress: Progress | None = None) -> Levelled:
         try:
             picture, record = self._read_and_estimate()
+            record = self._earlier or record
             stop_if(self._cancelled)
             rest = 1 - _READING_SHARE
             scaled = progress and (lambda done: progress(_READING_SHARE + rest * done))
@@ -182,7 +188,7 @@ class FileJob:
     def _result(self, record: Record, notices: tuple[str, ...]) -> Levelled:
         task = self._task
         verdict = record.correction, record.uncertainty_deg, record.needs_review
-        return Levelled(task.source, task.destination, *verdict, notices)
+        return Levelled(task.source, task.destination, *verdict, notices, bool(self._earlier))
 
     def _read(self, min_width: int | None = None) -> Picture:
         task = self._task
@@ -197,7 +203,7 @@ class FileJob:
 
     def _read_and_estimate(self) -> tuple[Picture, Record]:
         task = self._task
-        is_estimated = task.correction is None and not self._header.tags.levelled_here
+        is_estimated = task.correction is None
         if is_estimated:
             self._leveller.start_loading()
         picture = self._read()
@@ -214,12 +220,17 @@ class FileJob:
             found = self._leveller.get(self._cancelled).estimate(seen, self._cancelled)
         if picture.crop_is_guess and found.crop.height == picture.crop.height:
             picture = replace(picture, crop=found.crop)
-        return picture, replace(
+        record = replace(
             record,
             correction=replace(correction, tilt=found.tilt),
             uncertainty_deg=float(found.uncertainty_deg),
             needs_review=bool(found.needs_review),
         )
+        if picture.tags.levelled_here and (earlier := read_record(picture.metadata.xmp)):
+            # The leveller does not tilt an export again, so the doubts about it still stand.
+            doubted = record.needs_review or earlier.needs_review
+            record = replace(record, uncertainty_deg=earlier.uncertainty_deg, needs_review=doubted)
+        return picture, record
 
     def _write(self, picture: Picture, record: Record, job: Job) -> None:
         task, options, correction = self._task, self._options, record.correction
@@ -229,6 +240,11 @@ class FileJob:
         if picture.crop_is_guess:
             how = "taken to be the middle" if record.uncertainty_deg is None else "estimated"
             job.notices.append(f"This strip has no tags, so the height of its horizon was {how}.")
+        if picture.tags.levelled_here and task.correction is None:
+            job.notices.append(
+                "This is an earlier export, so it takes no estimated or shared tilt; "
+                "give angles to change it."
+            )
 
         def marked(metadata: Metadata) -> Metadata:
             return replace(metadata, xmp=record.written_to(metadata.xmp))
@@ -239,6 +255,9 @@ class FileJob:
                 return marked(export.placed(posed, picture))
             return marked(export.levelled_tags(metadata, rotation, job.notices))
 
+        if self._earlier:
+            self._sidecars.restore(retagged, job.notices)
+            return
         with output.atomic_output(task.destination, overwrite=options.overwrite) as file:
             metadata = retagged(picture.metadata)
             if options.metadata_only:
@@ -247,14 +266,7 @@ class FileJob:
                 export.write_levelled(rotation, metadata, file, self._format, options.quality, job)
             stop_if(job.cancelled)
             # Sidecars go first, so that a finished picture means a finished job.
-            carry_sidecars(
-                task.source,
-                task.destination,
-                retagged,
-                self._inputs,
-                options.overwrite,
-                job.notices,
-            )
+            self._sidecars.carry(retagged, job.notices)
 
 
 def _check(task: Task, options: ExportOptions, header: Header, format: Format) -> None:

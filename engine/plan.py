@@ -6,12 +6,13 @@ import itertools
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.formats import Format
 from upright360.engine.files.picture import Kind
-from upright360.engine.files.scan import Found
+from upright360.engine.files.scan import Found, Paths
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
 
@@ -31,19 +32,25 @@ class Task:
     horizon: float | None = None
     """For a strip without tags: the share of its height that lies above the horizon."""
 
+    def __post_init__(self) -> None:
+        for name in ("source", "destination"):
+            object.__setattr__(self, name, Path(getattr(self, name)))
+
 
 def plan_tasks(
-    sources: Iterable[Path | Found],
-    folder: Path,
+    sources: Paths | Iterable[Found],
+    folder: str | PathLike[str],
     *,
     format: Format | None = None,
     suffix: str = "",
     metadata_only: bool = False,
 ) -> list[Task]:
     """Names stay, with `suffix` before the dot. Where two would collide, the later is numbered."""
-    if set(suffix) & set('/\\:*?"<>|\0'):
-        raise UprightError(f"{suffix!r} cannot be part of a file name.")
-    files = [one if isinstance(one, Found) else Found(one, Path(one.name), True) for one in sources]
+    check_suffix(suffix)
+    files = [
+        one if isinstance(one, Found) else Found(Path(one), Path(Path(one).name), True)
+        for one in ([sources] if isinstance(sources, str | PathLike) else sources)
+    ]
     wishes = [_name(one.relative, format, suffix, metadata_only) for one in files]
     wished, taken = set(map(name_key, wishes)), set()
     counters: dict[str, Iterable[int]] = {}
@@ -55,8 +62,13 @@ def plan_tasks(
             name = next(one for one in numbered if name_key(one) not in wished)
             wished.add(name_key(name))
         taken.add(key)
-        tasks.append(Task(file.path, folder / name, named=file.named))
+        tasks.append(Task(file.path, Path(folder, name), named=file.named))
     return tasks
+
+
+def check_suffix(suffix: str) -> None:
+    if set(suffix) & set('/\\:*?"<>|\0'):
+        raise UprightError(f"{suffix!r} cannot be part of a file name.")
 
 
 def name_key(path: Path) -> str:

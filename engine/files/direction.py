@@ -14,8 +14,10 @@ from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, read_picture
-from upright360.engine.files.sidecar import carry_sidecars, sidecars
+from upright360.engine.files.scan import as_paths
+from upright360.engine.files.sidecar import Sidecars, sidecars
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.position import Position
 
 
 def write_direction(
@@ -24,13 +26,17 @@ def write_direction(
     heading_deg: float,
     tilt: Tilt,
     *,
+    position: Position | None = None,
     kind: Kind | None = None,
     overwrite: bool = False,
     protected: Iterable[AnyPath] = (),
 ) -> tuple[str, ...]:
-    """The heading is clockwise from true north. The pixels stay as they are. Returns notices."""
+    """The heading is clockwise from true north. The pixels stay as they are. Returns notices.
+
+    `position` is written only if the file has none.
+    """
     source, destination = Path(source), Path(destination)
-    inputs = output.Inputs([source, *sidecars(source), *protected])
+    inputs = output.Inputs([source, *sidecars(source), *as_paths(protected)])
     inputs.refuse(destination)
     if output.exists(destination) and not overwrite:
         raise output.already_exists(destination)
@@ -47,10 +53,12 @@ def write_direction(
     metadata = edit(picture.metadata)
     with costs_only("EXIF block", job.notices):
         exif = Exif(metadata.exif) if metadata.exif else Exif.blank()
+        if position and picture.tags.latitude is None:
+            exif = exif.with_position(position.latitude, position.longitude)
         metadata = replace(metadata, exif=exif.with_true_bearing(bearing).file.to_bytes())
     with output.atomic_output(destination, overwrite=overwrite) as file:
         export.write_retagged(picture, metadata, file, job)
-        carry_sidecars(source, destination, edit, inputs, overwrite, job.notices)
+        Sidecars(source, destination, inputs, overwrite).carry(edit, job.notices)
     return tuple(job.notices)
 
 

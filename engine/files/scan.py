@@ -11,6 +11,9 @@ from pathlib import Path
 
 from upright360.engine.files.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+"""One, or several."""
+
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "@recycle", "$recycle.bin", "__macosx"}
 _SYSTEM_FOLDERS |= {"system volume information", "lost+found"}
 _HIDDEN_OR_SYSTEM = 0x2 | 0x4  # Windows file attributes
@@ -34,9 +37,11 @@ class Scan:
     """A sentence for each folder that could not be listed."""
 
 
-def scan(
-    paths: Iterable[str | PathLike[str]], recursive: bool = False, *, ignore: Path | None = None
-) -> Scan:
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
+def scan(paths: Paths, recursive: bool = False, *, ignore: Path | None = None) -> Scan:
     """Files are listed once each, in order of name. The folder `ignore` is not entered."""
     found: dict[str, Found] = {}
     skipped: Counter[str] = Counter()
@@ -56,7 +61,7 @@ def scan(
             if is_folder and recursive and os.path.realpath(folder / name) not in entered:
                 yield from walk(folder / name)
 
-    given = [Path(path) for path in paths]
+    given = as_paths(paths)
     for root in given:
         is_folder = os.path.isdir(root)  # noqa: PTH112 (Path.is_dir raises on some errors)
         for path in walk(root) if is_folder else [root]:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from upright360.engine.files.metadata.blocks import Metadata, Notices
-from upright360.engine.files.metadata.record import read_record
 from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
 from upright360.engine.files.output import Inputs, already_exists, atomic_output, exists
 
+Edit = Callable[[Metadata], Metadata]
+
 _LARGEST = 64 * 2**20
+_OWNER = "upright360:SidecarOf"
+_WRITING = threading.Lock()  # a.jpg and a.png of one batch both want a.xmp
 
 
 def sidecars(picture: Path) -> list[Path]:
@@ -22,35 +28,84 @@ def sidecars(picture: Path) -> list[Path]:
     return found
 
 
-def carry_sidecars(
-    source: Path,
-    destination: Path,
-    edit: Callable[[Metadata], Metadata],
-    inputs: Inputs,
-    overwrite: bool,
-    notices: Notices,
-) -> None:
-    for path in sidecars(source):
-        if (xmp := _read(path)) is None:
-            notices.append(f"The sidecar {path.name} could not be read, so it was left out.")
-            continue
-        xmp = edit(Metadata(xmp=xmp)).xmp
-        # The short name can be taken, by the source's own sidecar or that of a namesake.
-        starts = [destination.stem] * (path.stem == source.stem) + [destination.name]
-        names = [destination.parent / f"{start}.xmp" for start in starts]
-        free = [name for name in names if name not in inputs and (overwrite or _is_free(name, xmp))]
-        if not free:
-            raise already_exists(names[-1])
-        with atomic_output(free[0], overwrite=overwrite or exists(free[0])) as file:
-            file.write(xmp.to_bytes())
+class Sidecars:
+    """Gives an output its source's sidecars, and never touches those of another file."""
 
+    def __init__(self, source: Path, destination: Path, inputs: Inputs, overwrite: bool) -> None:
+        self._source, self._destination = source, destination
+        self._inputs, self._overwrite = inputs, overwrite
+        self._mark = Xmp().updated({_OWNER: destination.name})
 
-def _is_free(path: Path, new: Xmp) -> bool:
-    """A run that was stopped between the sidecar and the picture has left this very sidecar."""
-    if not exists(path):
-        return True
-    old = _read(path)
-    return old is not None and read_record(old) is not None and old.to_bytes() == new.to_bytes()
+    def missing(self) -> list[Path]:
+        """Those of the source that the output has no copy of."""
+        lacking = (s for s in sidecars(self._source) if not any(map(exists, self._names(s))))
+        return [path for path in lacking if _read(path) is not None]
+
+    def restore(self, edit: Edit, notices: Notices) -> None:
+        with _WRITING:
+            for name in self._copy(self.missing(), edit, notices):
+                notices.append(f"The sidecar {name.name} was missing, so it was written again.")
+
+    def carry(self, edit: Edit, notices: Notices) -> None:
+        """Comes before the picture takes its name."""
+        with _WRITING:
+            written = self._copy(sidecars(self._source), edit, notices)
+            for old in sidecars(self._destination):
+                if old in written or old in self._inputs:
+                    continue
+                if self._overwrite and self._is_ours(old):
+                    with suppress(OSError):
+                        old.unlink()
+                if exists(old) and not self._has_namesake(old):
+                    notices.append(f"{old} was there before, and may describe another picture.")
+
+    def _copy(self, paths: list[Path], edit: Edit, notices: Notices) -> list[Path]:
+        written: list[Path] = []
+        for path in reversed(paths):  # the long name first, as it has no other to fall back on
+            if (xmp := _read(path)) is None:
+                notices.append(f"The sidecar {path.name} could not be read, so it was left out.")
+                continue
+            xmp = edit(Metadata(xmp=xmp)).xmp.updated(self._mark.properties)
+            names = [name for name in self._names(path) if name not in written]
+            if free := next((name for name in names if self._is_free(name, xmp)), None):
+                with atomic_output(free, overwrite=exists(free)) as file:
+                    file.write(xmp.to_bytes())
+                written.append(free)
+            elif names:
+                raise already_exists(names[-1], ", and may belong to another picture")
+            else:
+                notices.append(f"The sidecar {path.name} was left out, as its name is taken.")
+        return written
+
+    def _names(self, sidecar: Path) -> list[Path]:
+        """The short name is out if another file, such as a RAW, would take it for its own."""
+        picture = self._destination
+        short, long = (picture.parent / f"{start}.xmp" for start in (picture.stem, picture.name))
+        is_short = sidecar.stem == self._source.stem
+        fits = is_short and (self._is_ours(short) or not self._has_namesake(short))
+        return [name for name in [short] * fits + [long] if name not in self._inputs]
+
+    def _is_free(self, name: Path, new: Xmp) -> bool:
+        if not exists(name):
+            return True
+        if not self._overwrite:
+            # A run that was stopped between the sidecar and the picture left this very one.
+            return (old := _read(name)) is not None and old.to_bytes() == new.to_bytes()
+        is_attached = name.stem == self._destination.name or exists(self._destination)
+        return self._is_ours(name) or (is_attached and not self._has_namesake(name))
+
+    def _is_ours(self, name: Path) -> bool:
+        return (xmp := _read(name)) is not None and xmp.text(_OWNER) == self._mark.text(_OWNER)
+
+    def _has_namesake(self, sidecar: Path) -> bool:
+        start = f"{sidecar.stem.casefold()}."
+        try:
+            names = [name.casefold() for name in os.listdir(sidecar.parent)]  # noqa: PTH208
+        except OSError:
+            return True
+        endings = {name.removeprefix(start) for name in names if name.startswith(start)}
+        own = self._destination.name.casefold().removeprefix(start)
+        return any("." not in ending for ending in endings - {"xmp", own})
 
 
 def _read(path: Path) -> Xmp | None:

@@ -17,9 +17,9 @@ from upright360.engine.batch import DestinationError, Failed, level_many
 from upright360.engine.brackets import find_brackets
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.scan import scan
-from upright360.engine.job import ExportOptions, FileJob
-from upright360.engine.plan import plan_tasks
-from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.job import ExportOptions, FileJob, level
+from upright360.engine.plan import Task, plan_tasks
+from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
 
 def given_tasks(tmp_path, count):
@@ -110,6 +110,31 @@ def test_same_rotation_forces_one(tmp_path):
         plan_tasks(sources, tmp_path / "out"), leveller=FixedLeveller(), same_rotation=True
     )
     assert len({one.correction for one in results}) == 1
+
+
+def test_an_export_is_never_the_reference_of_a_set(tmp_path):
+    sources = [tmp_path / "export.jpg", save(tmp_path / "a.jpg", scene(tilt=TILT) // 3)]
+    level(save(tmp_path / "b.jpg"), sources[0], correction=CORRECTION)
+    tasks = plan_tasks(sources, tmp_path / "out")
+    stand_in = FixedLeveller()
+    results = {one.source: one for one in level_many(tasks, leveller=stand_in, same_rotation=True)}
+    assert sorted(stand_in.seen) == ["a.jpg", "export.jpg"]
+    assert [results[path].correction.tilt for path in sources] == [LEVEL, TILT]
+    assert "earlier export" in results[sources[0]].notices[0]
+
+
+def test_an_export_is_in_no_bracket(tmp_path):
+    bracket = [frame(tmp_path / f"{n}.jpg", stops, n) for n, stops in enumerate((-2, 0, 2))]
+    export = level(bracket[1], tmp_path / "export.jpg", correction=Correction()).destination
+    assert find_brackets([bracket[0], export, bracket[2]]) == [(bracket[0], bracket[2])]
+
+
+def test_a_path_may_be_text_and_need_not_be_in_a_list(tmp_path):
+    source = save(tmp_path / "a.jpg")
+    wanted = [Task(str(source), "out/a.jpg")]
+    assert (wanted[0].source, wanted[0].destination) == (source, Path("out/a.jpg"))
+    for sources in (scan(str(tmp_path)).found, scan(tmp_path).found, [str(source)], str(source)):
+        assert [replace(task, named=True) for task in plan_tasks(sources, "out")] == wanted
 
 
 @pytest.mark.parametrize(("megabytes", "overlaps"), [(40, False), (4000, True)])

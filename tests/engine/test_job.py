@@ -60,9 +60,23 @@ def test_an_export_gets_no_second_rotation(tmp_path):
     assert (first.correction.tilt, second.correction.tilt, stand_in.seen) == (
         TILT,
         LEVEL,
-        ["a.jpg"],
+        ["a.jpg", "b.jpg"],
     )
     assert (load(second.destination) == load(first.destination)).all()
+    assert "earlier export" in second.notices[0] and not second.needs_review
+
+
+@pytest.mark.parametrize("doubted_first", [True, False])
+def test_an_export_keeps_its_doubts_and_can_gain_them(tmp_path, doubted_first):
+    a, b, c = save(tmp_path / "a.jpg"), tmp_path / "b.jpg", tmp_path / "c.jpg"
+    level(a, b, leveller=FixedLeveller(needs_review=doubted_first))
+    assert level(b, c, leveller=FixedLeveller(needs_review=not doubted_first)).needs_review
+
+
+def test_one_protected_name_is_not_read_as_letters(tmp_path):
+    source, other = save(tmp_path / "a.jpg"), str(save(tmp_path / "b.jpg"))
+    with pytest.raises(UprightError, match="inputs are never replaced"):
+        level(source, other, correction=CORRECTION, options=OVERWRITE, protected=other)
 
 
 def test_twenty_adjustments_cost_one_resampling(tmp_path):
@@ -78,7 +92,8 @@ def test_twenty_adjustments_cost_one_resampling(tmp_path):
 def test_any_name_works(tmp_path, suffix):
     source = save(tmp_path / "Ö 图" / "Öl 图.JPG")
     first = level(str(source), str(tmp_path / "图" / f"ü x{suffix}"), correction=CORRECTION)
-    assert level(first.destination, tmp_path / f"é{suffix}").destination.is_file()
+    second = level(first.destination, tmp_path / f"é{suffix}", leveller=FixedLeveller())
+    assert second.destination.is_file()
 
 
 @pytest.mark.parametrize("spelling", ["same", "dots", "symlink", "hardlink", "folder link"])
@@ -158,7 +173,7 @@ def test_progress_rises_and_a_cancel_leaves_nothing(tmp_path):
             progress=shares.append,
             cancelled=lambda: len(shares) > 2,
         )
-    assert names(tmp_path) == ["a.jpg", "b.jpg"]
+    assert names(tmp_path / "new") == []  # the folder stays, as other processes may be using it
 
 
 def test_a_kill_leaves_nothing_under_the_final_name_and_the_next_run_tidies_up(tmp_path):

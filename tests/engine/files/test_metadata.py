@@ -15,6 +15,7 @@ from upright360.engine.files.direction import write_direction
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import pixel_key, read_header, read_picture
 from upright360.engine.sphere.tilt import Correction, Tilt
+from upright360.engine.terrain.position import Position
 
 pytestmark = needs("exiftool")
 
@@ -205,3 +206,35 @@ def test_a_direction_is_written_to_a_flat_photo(tmp_path, name):
     assert (read_picture(destination).pixels == read_picture(source).pixels).all()
     with pytest.raises(UprightError, match="inputs are never replaced"):
         write_direction(source, source, 0, TILT, overwrite=True)
+
+
+def test_a_tiff_holds_its_iptc_once(tmp_path, export):
+    source = save(tmp_path / "a.tif")
+    tag(source, "-IPTC:Keywords=Matterhorn")
+    result = export(source).destination
+    assert result.read_bytes().count(b"Matterhorn") == 1
+    assert exiftool(result)["IPTC:Keywords"] == "Matterhorn"
+
+
+@pytest.mark.parametrize(("old", "new"), [(".png", ".jpg"), (".png", ".tif"), (".jpg", ".webp")])
+def test_the_print_resolution_survives_a_change_of_format(tmp_path, export, old, new):
+    source = save(tmp_path / f"a{old}", dpi=(300, 150))
+    tags = exiftool(export(source, new).destination)
+    names = ("XResolution", "YResolution", "ResolutionUnit")
+    assert [tags[f"IFD0:{name}"] for name in names] == [300, 150, 2]
+
+
+def test_png_text_that_is_lost_is_named(tmp_path, export):
+    source = save(tmp_path / "a.png")
+    tag(source, "-PNG:Title=Dawn")
+    assert export(source, ".jpg").notices == ("Not carried into JPEG: text 'Title'.",)
+
+
+@pytest.mark.parametrize("has_one", [False, True])
+def test_a_given_position_is_written_only_where_there_is_none(tmp_path, has_one):
+    source, copy = (theta if has_one else save)(tmp_path / "a.jpg"), tmp_path / "b.jpg"
+    write_direction(source, copy, 10, TILT, position=Position(-32.653197, -70.011235))
+    tags = exiftool(copy)
+    place = [tags[f"GPS:GPS{name}"] for name in ("Latitude", "Longitude")]
+    assert place == pytest.approx([47.5, 8.25] if has_one else [32.653197, 70.011235], abs=1e-6)
+    assert has_one or (tags["GPS:GPSLatitudeRef"], tags["GPS:GPSLongitudeRef"]) == ("S", "W")
