@@ -1,6 +1,7 @@
 """The `upright360` entry point: picks a command, and turns errors into one line."""
 
 import os
+import re
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from importlib import import_module
@@ -40,12 +41,18 @@ def main(argv: list[str] | None = None) -> int:
         name, parser = "window", _window_parser()
     command = import_module(f"upright360.app.commands.{name.replace('-', '_')}")
     command.add_arguments(parser)
+    # Before Python 3.14, argparse takes "-2,5" for the name of an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     arguments = parser.parse_args(words)
+    status = 2  # until the arguments are known to make sense
     try:
+        if hasattr(command, "check_arguments"):
+            command.check_arguments(arguments)
+        status = 1
         return command.run(arguments)
     except UprightError as error:
         print(error, file=sys.stderr)
-        return 1
+        return status
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
         return 130

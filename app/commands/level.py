@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def _number(text: str) -> float:
     try:
-        if math.isfinite(value := float(text)):
+        if math.isfinite(value := float(text.replace(",", "."))):
             return value
     except ValueError:
         pass
@@ -66,10 +66,37 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_weights(parser)
 
 
-def run(arguments: Namespace) -> int:
+def check_arguments(arguments: Namespace) -> None:
+    from upright360.engine.files.output import Inputs
+    from upright360.engine.plan import check_suffix
+
+    out = Path(arguments.output)
     if (arguments.pitch is None) != (arguments.roll is None):
         raise UprightError("Give both --pitch and --roll, or neither.")
-    export = ExportOptions(
+    if not 0 <= (arguments.horizon or 0) <= 100:
+        raise UprightError("--horizon is a percentage of the height, from 0 to 100.")
+    if _export_options(arguments).metadata_only and arguments.yaw:
+        raise UprightError("--yaw moves pixels, so --metadata-only cannot apply it.")
+    check_suffix(arguments.suffix)
+    if out in Inputs(filter(os.path.isdir, arguments.inputs)):
+        raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
+    if _is_to_folder(arguments):
+        return
+    if Format.of_name(Path(arguments.inputs[0])) and not Format.of_name(out):
+        raise UprightError(f"{out}: add a slash for a folder, or a suffix such as .jpg for a file.")
+    if arguments.suffix:
+        raise UprightError(f"--suffix is for an output folder, and {out} names a file.")
+    if arguments.format and Format.of_name(out) not in (None, arguments.format):
+        raise UprightError(f"{out}: the name does not fit --format {arguments.format}.")
+
+
+def _is_to_folder(arguments: Namespace) -> bool:
+    out, inputs = arguments.output, arguments.inputs
+    return len(inputs) > 1 or out.endswith(("/", os.sep)) or any(map(os.path.isdir, [out, *inputs]))
+
+
+def _export_options(arguments: Namespace) -> ExportOptions:
+    return ExportOptions(
         arguments.format,
         arguments.quality,
         arguments.width,
@@ -78,11 +105,14 @@ def run(arguments: Namespace) -> int:
         arguments.metadata_only,
     )
 
+
+def run(arguments: Namespace) -> int:
     from upright360.app.commands.level_output import Tally
     from upright360.engine.batch import level_many
     from upright360.engine.files.scan import scan
     from upright360.engine.loader import LevellerFactory
 
+    export = _export_options(arguments)
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
     tasks = _tasks(arguments, found, export)
 
@@ -112,17 +142,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
-    from upright360.engine.files.output import Inputs
     from upright360.engine.files.picture import Kind
     from upright360.engine.plan import Task, plan_tasks
     from upright360.engine.sphere.tilt import Correction, Tilt
 
     out = Path(arguments.output)
-    folders = [path for path in arguments.inputs if os.path.isdir(path)]  # noqa: PTH112
-    if out in Inputs(folders):
-        raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
-    to_folder = arguments.output.endswith(("/", os.sep)) or os.path.isdir(out)  # noqa: PTH112
-    if folders or to_folder or len(arguments.inputs) > 1:
+    if _is_to_folder(arguments):
         tasks = plan_tasks(
             found.found,
             out,

@@ -41,7 +41,7 @@ class Tally:
     def add(self, outcome: Levelled | Failed, /) -> None:
         if (leveller := self._factory.made) and leveller.device_name != self._device:
             self._device = leveller.device_name
-            self._say(f"Estimating on {self._device}.", sys.stdout)
+            self._say(f"Estimating on the {self._device}.", sys.stdout)
         if isinstance(outcome, Levelled):
             self._add_export(outcome)
         elif outcome.skipped:
@@ -63,6 +63,7 @@ class Tally:
         line = f"{result.source} -> {result.destination}: "
         line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
         line += f" (±{result.uncertainty_deg:.1f}°)" if result.uncertainty_deg is not None else ""
+        line += f", yaw {result.correction.yaw_deg:z.2f}°" if result.correction.yaw_deg else ""
         line += ", already done" * result.already_done
         place = f"[{self.panoramas + len(self._failed) + self._flat}/{total}] "
         self._say(place * (total > 1) + line, sys.stdout)

@@ -58,6 +58,7 @@ def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
         assert main(["level", ".", "-o", "out", "--recursive", "--report", "r.csv"]) == 0
         said = capsys.readouterr().out
         assert "Skipped 2 RAW files and 1 video.\n" in said and f"2 {status}, 1 skipped." in said
+        assert ("Estimating on the CPU." in said) == (status == "exported")
         assert "a.png" in said.partition("to review")[2]
         report = rows(tmp_path / "r.csv")
         statuses = {name: row["status"] for name, row in report.items()}
@@ -88,11 +89,8 @@ def test_format_size_suffix_and_horizon(tmp_path):
         ("missing.jpg -o out.jpg", "no such file"),
         ("missing -o out", "no such file"),
         ("a.jpg -o a.jpg --overwrite", "inputs are never replaced"),
-        (". -o . --overwrite", "this folder is an input"),
         ("a.jpg -o out.jpg --report a.jpg --overwrite", "inputs are never replaced"),
         ("a.jpg -o out.jpg --report notes.csv", "already exists"),
-        ("a.jpg -o out.jpg --quality 101", "from 1 to 100"),
-        ("a.jpg -o out.jpg --metadata-only --width 64", "leaves the pixels alone"),
     ],
 )
 def test_refusals_name_the_cause_and_change_nothing(tmp_path, capsys, words, cause):
@@ -106,6 +104,35 @@ def test_refusals_name_the_cause_and_change_nothing(tmp_path, capsys, words, cau
     before = contents()
     assert main(["level", *words.split(), *ANGLES]) == 1
     assert cause in capsys.readouterr().err and contents() == before
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("a.jpg -o b.jpg --pitch 5", "both --pitch and --roll"),
+        ("a.jpg -o b.jpg --width 1", "at least 16"),
+        ("a.jpg -o b.jpg --quality 101", "from 1 to 100"),
+        ("a.jpg -o b.jpg --metadata-only --width 64", "leaves the pixels alone"),
+        ("a.jpg -o b.jpg --metadata-only --yaw 5", "moves pixels"),
+        ("a.jpg -o b.jpg --horizon 150", "from 0 to 100"),
+        ("a.jpg -o b.jpg --suffix x", "is for an output folder"),
+        ("a.jpg -o b.jpg --format png", "does not fit"),
+        ("a.jpg -o out/ --suffix a/b", "part of a file name"),
+        ("a.jpg -o out", "add a slash"),
+        (". -o . --overwrite", "this folder is an input"),
+    ],
+)
+def test_a_mistake_in_the_command_has_status_2(tmp_path, capsys, words, cause):
+    source = save(tmp_path / "a.jpg")
+    assert main(["level", *words.split()]) == 2
+    assert cause in capsys.readouterr().err and list(tmp_path.iterdir()) == [source]
+
+
+def test_angles_take_a_decimal_comma_and_are_all_shown(tmp_path, capsys):
+    save(tmp_path / "a.jpg")
+    angles = ["--pitch", "2,5", "--roll", "-1,5", "--yaw", "90"]
+    assert main(["level", "a.jpg", "-o", "b.jpg", *angles]) == 0
+    assert "pitch 2.50°, roll -1.50°, yaw 90.00°" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
