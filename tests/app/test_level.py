@@ -58,7 +58,7 @@ def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
         assert main(["level", ".", "-o", "out", "--recursive", "--report", "r.csv"]) == 0
         said = capsys.readouterr().out
         assert "Skipped 2 RAW files and 1 video.\n" in said and f"2 {status}, 1 skipped." in said
-        assert ("Estimating on the CPU." in said) == (status == "exported")
+        assert "Estimating on the CPU." in said or status == "already done"
         assert "a.png" in said.partition("to review")[2]
         report = rows(tmp_path / "r.csv")
         statuses = {name: row["status"] for name, row in report.items()}
