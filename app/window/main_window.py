@@ -33,6 +33,7 @@ from upright360.resources import ICON
 if TYPE_CHECKING:
     from upright360.engine.upright.leveller import Leveller
 
+SETTINGS_VERSION = 1
 _STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 
@@ -45,6 +46,7 @@ class MainWindow(QMainWindow):
         device: str = "auto",
     ) -> None:
         super().__init__()
+        settings.beginGroup(f"version{SETTINGS_VERSION}")
         self._store, self._settings, self._may_interrupt = store, settings, False
         self.workers = Workers(self)
         self.document = Document(store, self)

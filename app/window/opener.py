@@ -16,6 +16,7 @@ from upright360.app.window.views.controls import count
 from upright360.app.workers import Lane, explain
 from upright360.engine.files.formats import IMAGE_SUFFIXES
 from upright360.engine.files.scan import Scan, scan
+from upright360.resources import SAMPLE
 
 _RECENT = 10
 
@@ -42,7 +43,7 @@ class Opener(QObject):
         paths = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 (reads no disk)
         if paths:
             recent = dict.fromkeys([*map(str, paths[:_RECENT]), *self._recent])
-            self._settings.setValue("recent", list(recent)[:_RECENT])
+            self._settings.setValue("recent", [n for n in recent if n != str(SAMPLE)][:_RECENT])
             self._lane.submit(
                 tuple(paths),
                 lambda job: _find(paths),
@@ -81,7 +82,10 @@ class Opener(QObject):
         clear.setEnabled(bool(self._recent))
 
     def _take(self, found: Scan) -> None:
-        self._document.add(item.path for item in found.found)
+        paths = [item.path for item in found.found]
+        if paths and SAMPLE not in paths:  # or Export All would put it among the user's own
+            self._document.remove([e for e in self._document.entries if e.path == SAMPLE])
+        self._document.add(paths)
         lines = list(found.unreadable)
         if found.raw:
             lines.append(f"{count(found.raw, 'raw file')} left out: develop and stitch first.")

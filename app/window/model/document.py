@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from upright360.app.window.model.adjustment import Adjustment
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.store import Store
 from upright360.app.window.model.survey import Stamp, Survey
-from upright360.app.window.model.undo import Changes, Edit
+from upright360.app.window.model.undo import Changes, Edit, Removal
 from upright360.engine.errors import UprightError
 from upright360.engine.sphere.tilt import Tilt
 
@@ -42,6 +43,7 @@ class Document(QObject):
         self.undo_stack = QUndoStack(self, undoLimit=_UNDO_STEPS)
         self._store = store
         self._editing = False
+        self._offered: Path | None = None
         self._unsaved: Changes = {}
         self._promised: dict[Entry, dict[str, Any]] = {}
         self._store_problems: set[str] = set()
@@ -57,10 +59,25 @@ class Document(QObject):
 
     def remove(self, entries: Sequence[Entry]) -> None:
         gone = set(entries)
+        places = {entry.path: place for place, entry in enumerate(self.entries) if entry in gone}
+        if places:
+            self.undo_stack.push(
+                Removal(partial(self._take_out, places), partial(self._put_back, places))
+            )
+
+    def _put_back(self, places: Mapping[Path, int]) -> None:
+        still_open = {entry.path for entry in self.entries}
+        for path, place in places.items():
+            if path not in still_open:
+                self.entries.insert(place, Entry(path))
+        self.add(places)
+
+    def _take_out(self, paths: Iterable[Path]) -> None:
+        gone = set(paths)
         place = self.entries.index(self.current) if self.current else 0
         ahead = self.entries[place:] + self.entries[:place][::-1]
-        self.entries = [entry for entry in self.entries if entry not in gone]
-        self.select(next((entry for entry in ahead if entry not in gone), None))
+        self.entries = [entry for entry in self.entries if entry.path not in gone]
+        self.select(next((entry for entry in ahead if entry.path not in gone), None))
         self.list_changed.emit()
 
     def select(self, current: Entry | None, selection: Sequence[Entry] = ()) -> None:
@@ -84,10 +101,14 @@ class Document(QObject):
         )
 
     def show_next_to_check(self) -> None:
-        queue = self.to_check()
-        leads, shown = [entry.lead for entry in queue], self.current and self.current.lead
-        if queue:
-            self.select(queue[(leads.index(shown) + 1) % len(queue) if shown in leads else 0])
+        """The worst. From there, or from where the last call led, the next worst."""
+        if not (queue := self.to_check()) or self.current is None:
+            return
+        leads, shown = [entry.lead for entry in queue], self.current.lead
+        goes_on = shown is leads[0] or (shown in leads and self.current.path == self._offered)
+        chosen = queue[(leads.index(shown) + 1) % len(queue) if goes_on else 0]
+        self._offered = chosen.path
+        self.select(chosen)
 
     def point_at(self, direction: np.ndarray | None) -> None:
         self.pointer = direction
@@ -207,7 +228,7 @@ class Document(QObject):
     def _adopt(self, entry: Entry, adjustment: Adjustment) -> None:
         if adjustment.kind is not entry.adjustment.kind:
             self._forget_file(entry)
-        entry.adjustment = adjustment
+        entry.adjustment, entry.export_problem = adjustment, None
 
     def _forget_file(self, entry: Entry) -> None:
         entry.revision += 1

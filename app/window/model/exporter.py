@@ -39,7 +39,8 @@ class Report:
     order: Order
     exported: list[Entry] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    notices: dict[str, list[Entry]] = field(default_factory=dict)
+    """Each notice, and the pictures that it is about."""
     stopped: str | None = None
     """Why the export ended early."""
 
@@ -65,7 +66,7 @@ def _tag(
     source, options, notices = task.source, order.options, []
     path = task.destination.with_suffix(source.suffix)
     if options.format or options.width:
-        notices.append(f"{source}: an ordinary photo keeps its format and size.")
+        notices.append("An ordinary photo keeps its format and size.")
     is_done = path == item.exported_to and path.exists() and not options.overwrite
     try:
         if not is_done:
@@ -182,7 +183,8 @@ class Exporter(QObject):
         else:
             export, problem = Export(result.destination, result.correction, crop, facing), None
             report.exported.append(entry)
-            report.notices += result.notices
+            for notice in result.notices:
+                report.notices.setdefault(notice, []).append(entry)
         if entry.revision == revision:
             entry.export, entry.export_problem = export, problem
         self._document.announce([entry])

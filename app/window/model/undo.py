@@ -1,4 +1,4 @@
-"""The one undo command. It sets fields of adjustments, whatever kind of picture they are for."""
+"""What can be undone: setting fields of adjustments, and taking pictures off the list."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,3 +41,17 @@ class Edit(QUndoCommand):
             self._before[key] = other._before[key] | self._before[key]
             self._after[key] |= other._after[key]
         return True
+
+
+class Removal(QUndoCommand):
+    """Without this step, an undo after Delete would change a picture that is no longer shown."""
+
+    def __init__(self, remove: Callable[[], None], restore: Callable[[], None]) -> None:
+        super().__init__("Remove from List")
+        self._remove, self._restore = remove, restore
+
+    def redo(self) -> None:
+        self._remove()
+
+    def undo(self) -> None:
+        self._restore()

@@ -37,9 +37,12 @@ def _verdict(entry: Entry) -> str:
     elif estimate:
         lines.append(f"Estimate: {tilt_text(estimate.tilt)}")
         doubt = degrees(estimate.uncertainty_deg)
-        lines.append(
-            f"It may be {doubt} off." if estimate.needs_review else f"Likely within {doubt}."
-        )
+        if entry.needs_check:
+            lines.append(f"It may be {doubt} off.")
+        elif entry.adjustment.accepted:
+            lines.append("You said that it looks right.")
+        elif not entry.adjustment.tilt:
+            lines.append(f"Likely within {doubt}.")
     elif not entry.problem:
         lines.append("Estimating the tilt…")
     if entry.bracket:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 
+from platformdirs import user_pictures_path
 from PySide6.QtCore import QRegularExpression, QSettings, Qt, Signal
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import (
@@ -29,6 +30,7 @@ from upright360.app.window.model.exporter import Order
 from upright360.app.window.views.controls import count, describe, label
 from upright360.engine.files.formats import WRITABLE, Format
 from upright360.engine.files.options import ExportOptions
+from upright360.resources import SAMPLE
 
 _WIDTHS = (2048, 4096, 6144, 8192, 12288, 16384)
 
@@ -122,8 +124,13 @@ class ExportDialog(QDialog):
         self.setMinimumWidth(480)
 
     @property
+    def _base(self) -> Path:
+        """The sample lies inside the installation, which is no place for exports."""
+        return user_pictures_path() if self._example == SAMPLE else self._example.parent
+
+    @property
     def _destination(self) -> Path:
-        return self._example.parent / os.path.expanduser(self.folder.text().strip())  # noqa: PTH111
+        return self._base / os.path.expanduser(self.folder.text().strip())  # noqa: PTH111
 
     @property
     def _format(self) -> Format | None:
@@ -151,7 +158,7 @@ class ExportDialog(QDialog):
             yield f"{count(stale, 'earlier export')} there will stay unless you tick Replace."
 
     def _browse(self) -> None:
-        dialog = QFileDialog(self, "Export to", str(self._example.parent))
+        dialog = QFileDialog(self, "Export to", str(self._base))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.fileSelected.connect(self.folder.setText)

@@ -24,7 +24,11 @@ def report_text(report: Report) -> tuple[str, list[str]]:
     lines = [report.stopped] if report.stopped else []
     if doubts:
         lines.append(f"Exported, but still to check: {', '.join(sorted(doubts))}")
-    return headline, lines + report.failures + report.notices
+    notices = [
+        f"{notice} ({', '.join(sorted(entry.path.name for entry in entries))})"
+        for notice, entries in report.notices.items()
+    ]
+    return headline, lines + report.failures + notices
 
 
 class StatusBar(QStatusBar):

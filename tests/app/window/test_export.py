@@ -9,7 +9,9 @@ from tests import scenes
 from tests.app.window.driver import pause, until
 from tests.app.window.test_many_files import CTRL
 from upright360.app.window.model import exporter
+from upright360.app.window.views import export_dialog
 from upright360.engine.errors import stop_if
+from upright360.resources import SAMPLE
 
 
 def read(path):
@@ -109,6 +111,35 @@ def test_the_end_names_what_failed_and_what_needs_a_look(user, shoot, photos, tm
     assert "still to check: foggy.png" in said
     assert "torn.jpg" in said
     assert names(tmp_path / "out") == ["fine.png", "foggy.png"]
+
+
+def test_a_loss_is_told_once_with_the_pictures_that_it_is_about(user, shoot, photos, tmp_path):
+    for path in (shoot("a.jpg"), shoot("b.jpg")):
+        path.write_bytes(path.read_bytes() + b"a motion clip" * 20)
+    shoot("c.jpg")
+    user.open(photos)
+    said = user.export(tmp_path / "out")
+    assert said.count("was removed") == 1
+    assert "was removed. (a.jpg, b.jpg)" in said
+
+
+def test_the_sample_is_exported_among_pictures_and_makes_way(user, shoot, tmp_path, monkeypatch):
+    monkeypatch.setattr(export_dialog, "user_pictures_path", lambda: tmp_path / "Pictures")
+    user.open(SAMPLE)
+    user.export("levelled")
+    assert names(tmp_path / "Pictures" / "levelled") == ["sample.jpg"]
+    user.drop(own := shoot("room.png"))
+    until(lambda: [entry.path for entry in user.document.entries] == [own])
+    assert user.settings.value("recent", [], list) == [str(own)]
+
+
+def test_a_failed_export_stops_showing_once_the_picture_is_adjusted(one, tmp_path):
+    one.export(tmp_path / "out")
+    one.press("]")
+    one.export(tmp_path / "out")
+    assert one.states == ["Failed"]
+    one.press("Ctrl+Z")
+    assert one.states == ["Exported"]
 
 
 def test_other_files_are_replaced_only_when_asked(one, tmp_path):

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QSize
+from PySide6.QtCore import QPoint, QSettings, QSize
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -58,6 +58,19 @@ def test_recent_files_and_the_layout_are_remembered(start, shoot):
     until(lambda: second.states == ["Levelled"])
     assert second.page.views["side"].isChecked()
     assert second.page.tools.show_grid
+
+
+def test_settings_carry_a_version_and_leave_other_versions_alone(start, shoot, tmp_path):
+    stored = QSettings(str(tmp_path / "home" / "settings.ini"), QSettings.Format.IniFormat)
+    stored.setValue("version2/view", "side")
+    user = start()
+    user.open(shoot("room.png"))
+    user.export(tmp_path / "out")
+    assert not user.page.views["side"].isChecked()
+    user.press("Ctrl+Q")
+    assert (stored.childKeys(), stored.childGroups()) == ([], ["version1", "version2"])
+    assert {"version1/recent", "version1/view", "version1/export/folder"} < set(stored.allKeys())
+    assert stored.value("version2/view") == "side"
 
 
 def test_it_fits_a_small_screen(one):

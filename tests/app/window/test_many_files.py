@@ -72,6 +72,27 @@ def test_next_to_check_goes_worst_first_and_looks_right_clears_it(user, shoot):
     assert not user.window.menus.next_to_check.isEnabled()
 
 
+def test_next_to_check_starts_at_the_worst_from_a_picture_that_is_doubtful_too(user, shoot):
+    user.open(*(shoot(f"{n}.png", doubt=doubt) for n, doubt in enumerate((4, 3, 9))))
+    user.press("N")
+    assert user.entry.path.stem == "2"
+    assert "may be 9.0° off" in user.panel.verdict.text()
+    user.press("Y")
+    assert user.panel.verdict.text().endswith("°\nYou said that it looks right.")
+
+
+def test_undo_after_delete_brings_the_pictures_back_as_they_were(user, shoot):
+    user.open(*(shoot(f"{name}.png") for name in "abcd"))
+    user.click_file(3)
+    user.click_file(1, CTRL)
+    user.press("]", "Del", "Ctrl+Z")
+    user.settle()
+    entries = [(e.path.stem, e.correction.yaw_deg) for e in user.document.entries]
+    assert entries == [("a", 0), ("b", 5), ("c", 0), ("d", 0)]
+    user.press("Ctrl+Shift+Z")
+    assert [entry.path.stem for entry in user.document.entries] == ["a", "c"]
+
+
 def test_a_tilt_is_copied_to_a_selection_and_undone_in_one_step(user, shoot):
     user.open(shoot("a.png", 10, 0), *(shoot(f"{name}.png") for name in "bcd"))
     user.press("Ctrl+C")
