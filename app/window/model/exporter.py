@@ -24,6 +24,7 @@ from upright360.engine.plan import Task, plan_tasks
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
 from upright360.engine.terrain.orientation import Orientation
+from upright360.engine.terrain.position import Position
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class _Item:
     kind: Kind | None
     orientation: Orientation | None
     """Only for an ordinary photo."""
+    position: Position | None
     exported_to: Path | None
     """Where it has already been exported as it stands."""
 
@@ -75,6 +77,7 @@ def _tag(
                 path,
                 found.heading_deg,
                 found.tilt,
+                position=item.position,
                 kind=item.kind,
                 overwrite=options.overwrite,
                 protected=protected,
@@ -159,7 +162,13 @@ class Exporter(QObject):
                 facing = entry.orientation if entry.is_photo else None
                 done = entry.export.path if entry.export and entry.export_is_current else None
                 items[entry.path] = _Item(
-                    entry.survey.stamp, entry.correction, crop, entry.adjustment.kind, facing, done
+                    entry.survey.stamp,
+                    entry.correction,
+                    crop,
+                    entry.adjustment.kind,
+                    facing,
+                    entry.position,
+                    done,
                 )
                 self._running[entry.path] = entry, entry.revision, entry.crop, facing
         paths = [entry.path for entry in self._document.entries]

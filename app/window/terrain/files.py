@@ -37,11 +37,18 @@ class Files(QObject):
     def save_copy(self) -> None:
         if (entry := self._finder.entry) and (found := entry.orientation):
             source, kind, protected = entry.path, entry.adjustment.kind, self._open_paths
+            position = entry.position
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
                 angles = found.heading_deg, found.tilt
                 return write_direction(
-                    source, path, *angles, kind=kind, overwrite=overwrite, protected=protected
+                    source,
+                    path,
+                    *angles,
+                    position=position,
+                    kind=kind,
+                    overwrite=overwrite,
+                    protected=protected,
                 )
 
             self._save("Save Tagged Copy", entry, f"_oriented{source.suffix}", write)

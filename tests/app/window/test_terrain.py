@@ -285,6 +285,18 @@ def test_the_copy_and_the_overlay_are_saved_but_never_over_the_original(hiker, p
     assert (photos / "peak.jpg").read_bytes() == original
 
 
+def test_a_typed_position_goes_into_the_copies(hiker, search, photos, pixels, qapp):
+    hiker.open(save_photo(photos / "bare.jpg", pixels, None))
+    qapp.clipboard().setText("46.51, 8.52")
+    hiker.press("Ctrl+V")
+    drawn(hiker)
+    saved(hiker, "Ctrl+S", photos / "tagged.jpg")
+    hiker.export(photos / "out")
+    for copy in (photos / "tagged.jpg", photos / "out" / "bare.jpg"):
+        tags = read_picture(copy).tags
+        assert (tags.latitude, tags.longitude) == pytest.approx((46.51, 8.52))
+
+
 def test_a_panorama_takes_north_and_tilt_into_the_sliders(hiker, search, dem, photos):
     truth = Orientation(250, Tilt.from_angles(7, -5))
     search.answers["top.jpg"] = Answer((Candidate(truth, 1),), 1)
