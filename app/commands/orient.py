@@ -1,6 +1,7 @@
 """`upright360 orient`."""
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
@@ -42,12 +43,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_weights(parser)
 
 
-def run(arguments: Namespace) -> int:
-    from upright360.engine.terrain.orienter import Orienter
+def check_arguments(arguments: Namespace) -> None:
+    from upright360.engine.plan import name_key
     from upright360.engine.terrain.skyline.solve import Hints
 
-    position = _given_position(arguments)
+    _given_position(arguments)
     Hints(arguments.fov).zooms()
+    copies = _destinations(arguments.photos, arguments.output, is_overlay=False)
+    taken = {name_key(Path(os.path.realpath(path))) for path in copies.values()}
+    for path in _destinations(arguments.photos, arguments.overlay, is_overlay=True).values():
+        if name_key(Path(os.path.realpath(path))) in taken:
+            raise UprightError(f"{path}: a copy and an overlay cannot both have this name.")
+
+
+def run(arguments: Namespace) -> int:
+    from upright360.engine.terrain.orienter import Orienter
+
+    position = _given_position(arguments)
     weights = "network_weights" if arguments.method == "network" else "edge_weights"
     orienter = Orienter(arguments.dem, device=arguments.device, **{weights: arguments.weights})
     copies = _destinations(arguments.photos, arguments.output, is_overlay=False)
@@ -146,6 +158,7 @@ def _write_copy(file: str, copy: Path, answer: "Answer", arguments: Namespace) -
         copy,
         best.heading_deg,
         best.tilt,
+        position=_given_position(arguments),
         overwrite=arguments.overwrite,
         protected=inputs,
         kind=Kind.FLAT if arguments.flat else None,

@@ -9,6 +9,7 @@ from PIL import Image
 from tests.oracles import exiftool, needs
 from tests.terrains import HOME, shoot, write_mountains
 from upright360.app.cli import main
+from upright360.engine.files.read import read_header
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import Orientation
 
@@ -94,21 +95,25 @@ def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_pa
     _, (row,), _ = orient(capsys, dem, wide, *AT_HOME, "--flat", "--fov", 45, "-o", copy)
     assert row["yaw"] == pytest.approx(123, abs=0.3)
     assert b"equirectangular" not in copy.read_bytes()
+    tags = read_header(copy).tags
+    assert (tags.latitude, tags.longitude) == pytest.approx((HOME.latitude, HOME.longitude))
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("words", "wanted", "cause"),
     [
-        (["--lat", "46.5"], "together"),
-        (["--lat", "146.5", "--lon", "8"], "latitude"),
-        (["--fov", "200"], "field of view"),
-        (["--fov", "nan"], "field of view"),
-        (["--lat=-32,6", "--lon", "-70.1"], "S33W071"),
+        (["--lat", "46.5"], 2, "together"),
+        (["--lat", "146.5", "--lon", "8"], 2, "latitude"),
+        (["--fov", "200"], 2, "field of view"),
+        (["--fov", "nan"], 2, "field of view"),
+        (["-o", "x/same.jpg", "--overlay", "x/../x/Same.jpg", "--overwrite"], 2, "cannot both"),
+        (["--lat", "-32,6", "--lon", "-70.1"], 1, "S33W071"),
     ],
 )
-def test_bad_options_name_the_cause(capsys, dem, photo, words, cause):
+def test_bad_options_name_the_cause(capsys, dem, photo, monkeypatch, words, wanted, cause):
+    monkeypatch.chdir(photo.parent)
     status, rows, err = orient(capsys, dem, photo, *words)
-    assert status == 1
+    assert status == wanted
     assert cause in err + str(rows)
 
 
