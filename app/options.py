@@ -1,7 +1,17 @@
 """Options that several commands share."""
 
+import math
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
+
+
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text.replace(",", "."))):
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"'{text}' is not a number")
 
 
 def positive_int(text: str) -> int:

@@ -226,10 +226,6 @@ class FileJob:
             uncertainty_deg=float(found.uncertainty_deg),
             needs_review=bool(found.needs_review),
         )
-        if picture.tags.levelled_here and (earlier := read_record(picture.metadata.xmp)):
-            # The leveller does not tilt an export again, so the doubts about it still stand.
-            doubted = record.needs_review or earlier.needs_review
-            record = replace(record, uncertainty_deg=earlier.uncertainty_deg, needs_review=doubted)
         return picture, record
 
     def _write(self, picture: Picture, record: Record, job: Job) -> None:

@@ -29,6 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_weights(parser)
 
 
+def check_arguments(arguments: Namespace) -> None:
+    if arguments.cmmatrix and (len(arguments.files) > 1 or arguments.cmmatrix.suffix != ".npy"):
+        raise UprightError("--cmmatrix takes one panorama, and a name that ends in .npy.")
+
+
 def run(arguments: Namespace) -> int:
     import numpy as np
 
@@ -38,8 +43,6 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.loader import LevellerFactory
     from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 
-    if arguments.cmmatrix and (len(arguments.files) > 1 or arguments.cmmatrix.suffix != ".npy"):
-        raise UprightError("--cmmatrix takes one panorama, and a name that ends in .npy.")
     leveller = LevellerFactory(arguments.device, arguments.weights)()
     print(f"Estimating on the {leveller.device_name}.", file=sys.stderr)
     kind, status = arguments.kind and Kind(arguments.kind), 0

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -20,15 +19,6 @@ if TYPE_CHECKING:
     from upright360.engine.plan import Task
 
 
-def _number(text: str) -> float:
-    try:
-        if math.isfinite(value := float(text.replace(",", "."))):
-            return value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"'{text}' is not a number")
-
-
 def _format(text: str) -> str:
     return Format.of_name(Path(f"name.{text}")) or text
 
@@ -42,14 +32,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE", help="write a CSV row for each file")
 
     add = parser.add_argument_group("rotation").add_argument
-    add("--pitch", type=_number, metavar="DEG", help="the camera's pitch, in place of the estimate")
-    add("--roll", type=_number, metavar="DEG", help="the camera's roll, in place of the estimate")
-    add("--yaw", type=_number, metavar="DEG", default=0.0, help="turn the centre to the right")
+    add(
+        "--pitch",
+        type=options.number,
+        metavar="DEG",
+        help="the camera's pitch, in place of the estimate",
+    )
+    add(
+        "--roll",
+        type=options.number,
+        metavar="DEG",
+        help="the camera's roll, in place of the estimate",
+    )
+    add(
+        "--yaw",
+        type=options.number,
+        metavar="DEG",
+        default=0.0,
+        help="turn the centre to the right",
+    )
     add("--same-rotation", action="store_true", help="give all the files one rotation")
     add("--no-brackets", action="store_true", help="estimate each frame of a bracket by itself")
     add(
         "--horizon",
-        type=_number,
+        type=options.number,
         metavar="PERCENT",
         help="for 360° strips without tags: how far down the horizon is",
     )

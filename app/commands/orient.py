@@ -25,8 +25,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--lat", metavar="DEG", help="with --lon, replaces the position in the tags")
     add("--lon", metavar="DEG")
     add("--position", metavar="TEXT", help="both at once, as pasted from a map")
-    add("--altitude", type=float, metavar="M", help="above sea level; helps with drone photos")
-    add("--fov", type=float, metavar="DEG", help="across the upright photo, from 3 to 120")
+    add(
+        "--altitude",
+        type=options.number,
+        metavar="M",
+        help="above sea level; helps with drone photos",
+    )
+    add("--fov", type=options.number, metavar="DEG", help="across the upright photo, from 3 to 120")
     add("--flat", action="store_true", help="they are ordinary photos, even if shaped 2:1")
     add("--method", choices=("skyline", "network"), default="skyline")
     add("--json", action="store_true", help="print one JSON object a line")

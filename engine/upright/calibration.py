@@ -34,22 +34,27 @@ class Calibration(nn.Module):
         self.log_terms = nn.Parameter(torch.tensor([-1.5, 0.0, 0.0, -3.0]))
         """Of the votes' weights, the sectors' scatter, the views' scatter, and a floor."""
         self.log_line_gain = nn.Parameter(torch.tensor(0.0))
-        self.reach = nn.Parameter(torch.tensor([1.6, 0.5]))
-        """The 90% bound is the hypotenuse of a multiple of the spread, and a floor in degrees."""
+        self.powers = nn.Parameter(torch.tensor([0.0, 0.0]))
+        """How the votes' variance, and the trust in lines, follow the network's own sureness."""
+        self.reach = nn.Parameter(torch.tensor(1.6))
+        """The 90% bound, as a multiple of the spread."""
 
     def forward(self, evidence: Stacked, line_fit: LineFit) -> Belief:
         """The correction to the network's answer."""
         votes, sectors, views, floor = self.log_terms.exp()
         eye = torch.eye(2)
+        information = evidence.information / _TYPICAL_INFORMATION + 1e-5 * eye
+        sureness = information.diagonal(dim1=1, dim2=2).mean(1, keepdim=True).clamp(0.1, 10)
         prior = (
-            votes * (evidence.information / _TYPICAL_INFORMATION + 1e-5 * eye).inverse()
+            votes * information.inverse() * sureness[..., None] ** self.powers[0]
             + sectors * evidence.sector_scatter
             + views * evidence.view_scatter
             + floor * eye
         )
-        return line_fit(evidence.constraints, prior, self.log_line_gain.exp())
+        gain = self.log_line_gain.exp() * sureness ** self.powers[1]
+        return line_fit(evidence.constraints, prior, gain)
 
     def bound_deg(self, covariance: Tensor) -> Tensor:
         """The error that nine answers in ten stay under."""
         variance = covariance.diagonal(dim1=-2, dim2=-1).sum(-1)
-        return (self.reach[0] ** 2 * variance + self.reach[1] ** 2).sqrt().clamp(max=180)
+        return (self.reach * variance.sqrt()).clamp(max=180)

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from upright360.engine.device import choose_device
-from upright360.engine.errors import CancelCheck
+from upright360.engine.errors import CancelCheck, UprightError
+from upright360.engine.files.metadata.record import read_record
 from upright360.engine.files.picture import Picture, strip_crop
 from upright360.engine.files.read import require_panorama
 from upright360.engine.sphere.projection import WHOLE, Crop
@@ -47,8 +48,12 @@ class Leveller:
             horizon = find_horizon(self._runner, self._model.horizon, image)
             crop = strip_crop(picture.width, picture.height, horizon)
         estimate = self.estimate_pixels(image, crop, picture.tags.sensor_tilt, cancelled)
-        if picture.tags.levelled_here:  # the user has had the last word on this one
-            return replace(estimate, tilt=LEVEL, needs_review=False)
+        if picture.tags.levelled_here:
+            # The user has had the last word on this one, unless it has been turned since.
+            leans = estimate.tilt.angle_to(LEVEL) > 3 * estimate.uncertainty_deg
+            record = read_record(picture.metadata.xmp)
+            was_marked = record is not None and record.needs_review
+            return replace(estimate, tilt=LEVEL, needs_review=leans or was_marked)
         return estimate
 
     @torch.inference_mode()
@@ -60,12 +65,16 @@ class Leveller:
         cancelled: CancelCheck | None = None,
     ) -> Estimate:
         """The tilt of 8-bit RGB equirectangular pixels that cover `crop`."""
+        if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+            raise UprightError("The pixels must be 8-bit RGB, of shape (height, width, 3).")
         evidence = gather(self._runner, working_sphere(image, crop), cancelled)
         opinion, calibration = evidence.opinion, self._model.calibration
         belief = calibration(stack_evidence([evidence]), self._model.line_fit)
         mean, covariance = (part[0].double().numpy() for part in belief)
         uncertainty_deg = calibration.bound_deg(belief.covariance).item()
         tilt = verdict.weigh(opinion.frame, mean, covariance, sensor_tilt)
+        if crop != WHOLE and verdict.is_wild_for_a_partial(tilt, uncertainty_deg):
+            tilt, uncertainty_deg = sensor_tilt or LEVEL, tilt.angle_to(LEVEL)
         return Estimate(
             tilt=verdict.unless_negligible(tilt, uncertainty_deg),
             uncertainty_deg=uncertainty_deg,

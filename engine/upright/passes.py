@@ -11,7 +11,7 @@ import torch
 from upright360.engine.errors import CancelCheck, stop_if
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.resample import resample
-from upright360.engine.sphere.tilt import Tilt, heading_matrix
+from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.config import COARSE_HEIGHT, INPUT_HEIGHT
 from upright360.engine.upright.l2m import Coarse, Votes
@@ -26,8 +26,10 @@ _FIRST_LOOKS = [Tilt.from_angles(*angles).matrix for angles in ((0, 0), (0, 180)
 _ROUGH_ROUNDS, _FINE_ROUNDS = 5, 3
 _ROUGH_SETTLED_DEG, _FINE_SETTLED_DEG = 3.0, 0.6
 _FINAL_VIEWS = 6
+_FAR_DEG = 45
+_SURE = 6000  # information; rooms and streets give over twice this, forests a fraction
 _SECTORS = 8
-_UPRIGHT_ODDS = 1.4  # cameras are more often held upright, which settles a near tie
+_UPRIGHT_ODDS = 1.6  # cameras are more often held upright, which settles a near tie
 _CELLS = Equirect(2 * COARSE_HEIGHT, COARSE_HEIGHT)
 
 
@@ -67,6 +69,11 @@ def settle(predict: Predict, image: np.ndarray, cancelled: CancelCheck | None = 
         if rough.tilt.angle_to(before) < _ROUGH_SETTLED_DEG:
             break
     fine = look(image, _around(rough.frame, 2), INPUT_HEIGHT)
+    if fine.tilt.angle_to(LEVEL) > _FAR_DEG:
+        # A wall can pass for the floor at half size, so the picture as shot gets a second hearing.
+        as_shot = look(image, _around(np.eye(3), 1), INPUT_HEIGHT)
+        if np.trace(as_shot.information) > max(_SURE, 2 * np.trace(fine.information)):
+            fine = as_shot
     for _ in range(_FINE_ROUNDS):
         before, fine = fine.tilt, look(image, _around(fine.frame, _FINAL_VIEWS), INPUT_HEIGHT)
         if fine.tilt.angle_to(before) < _FINE_SETTLED_DEG:

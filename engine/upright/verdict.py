@@ -4,12 +4,14 @@ import numpy as np
 
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 
-_REVIEW_ABOVE_DEG = 1.6
+_REVIEW_ABOVE_DEG = 1.8
 _TURNED_OVER_DEG = 100
 _MOST_DISSENT = 0.25
 _NEGLIGIBLE_DEG = 0.3
 _SENSOR_SPREAD_DEG = 0.8
-_DOUBT_DEG = 2.5
+_LEVEL_SHARE, _LEVEL_SPREAD_DEG, _TILTED_SPREAD_DEG = 0.2, 0.25, 5.0
+_MOST_PARTIAL_DOUBT_DEG = 30
+_DOUBT_DEG = 4.0
 """An axis whose standard deviation is above this is one that the picture does not hold."""
 
 
@@ -35,12 +37,30 @@ def weigh(frame: np.ndarray, mean: np.ndarray, covariance: np.ndarray, sensor: T
     in_doubt = (variances > _DOUBT_DEG**2) & (np.abs(gap) < 3 * np.sqrt(variances))
     if in_doubt.all():
         return fallback
-    pull = np.zeros(2)
-    if sensor is not None:
+    if sensor is None:
+        pull = _pull_of_level(gap, variances)
+    else:
         # Sensors are good on a tripod and many degrees off by hand, so disagreeing costs them.
         surprise = np.sum(gap**2 / (variances + _SENSOR_SPREAD_DEG**2))
         pull = variances / (variances + _SENSOR_SPREAD_DEG**2 * (1 + surprise))
     return _tilt_at(frame, mean + axes @ (gap * np.where(in_doubt, 1, pull)))
+
+
+def _pull_of_level(gap: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Many pictures come level, from a tripod or the camera. A tilt within doubt may be none."""
+
+    def likelihood(spread_deg: float) -> float:
+        total = variances + spread_deg**2
+        return float(np.exp(-0.5 * np.sum(gap**2 / total)) / np.sqrt(total.prod()))
+
+    level = _LEVEL_SHARE * likelihood(_LEVEL_SPREAD_DEG)
+    tilted = (1 - _LEVEL_SHARE) * likelihood(_TILTED_SPREAD_DEG) + 1e-12
+    return level / (level + tilted) * variances / (variances + _LEVEL_SPREAD_DEG**2)
+
+
+def is_wild_for_a_partial(tilt: Tilt, uncertainty_deg: float) -> bool:
+    """A partial panorama was stitched roughly upright, so an unsure, large tilt is a misreading."""
+    return uncertainty_deg > _REVIEW_ABOVE_DEG and tilt.angle_to(LEVEL) > _MOST_PARTIAL_DOUBT_DEG
 
 
 def unless_negligible(tilt: Tilt, uncertainty_deg: float) -> Tilt:

@@ -28,7 +28,9 @@ def train(rooms, output, *words):
 def test_training_writes_weights_that_estimate_and_guards_them(rooms, tmp_path, capsys):
     output = tmp_path / "mine.safetensors"
     assert train(rooms, output) == 0
-    mine, shipped = (load_model(path).network.l2m.mix.weight for path in (output, LEVELLING_WEIGHTS))
+    mine, shipped = (
+        load_model(path).network.l2m.mix.weight for path in (output, LEVELLING_WEIGHTS)
+    )
     assert not torch.equal(mine, shipped)
     capsys.readouterr()
     assert main(["estimate", str(SAMPLE), "--json", "--weights", str(output)]) == 0
@@ -39,7 +41,14 @@ def test_training_writes_weights_that_estimate_and_guards_them(rooms, tmp_path, 
 
 def test_the_paper_recipe_takes_the_ablation_switches(rooms, tmp_path):
     output, base = tmp_path / "paper.safetensors", NetworkConfig()
-    switches = ["--matrix", "2d", "--no-expansion", "--no-grouping", "--no-pyramid", "--no-grid-loss"]
+    switches = [
+        "--matrix",
+        "2d",
+        "--no-expansion",
+        "--no-grouping",
+        "--no-pyramid",
+        "--no-grid-loss",
+    ]
     assert train(rooms, output, "--recipe", "paper", "--encoder", base.encoder, *switches) == 0
     assert load_model(output).network.config == replace(
         base, l2m="pooled", expand_poles=True, matrix="2d", expansion_px=0, grouped=False
@@ -71,4 +80,6 @@ def test_evaluation_scores_against_the_true_tilt(rooms, tmp_path, capsys):
 
     Image.fromarray(scenes.room(1024, scenes.SAMPLE_TILT)).save(tmp_path / "leaning.png")
     assert main(["evaluate", str(tmp_path), "--match", "lean*", "--shots", "1", "--no-fid"]) == 0
-    assert float(capsys.readouterr().out.splitlines()[-1].split("°")[0]) == pytest.approx(20.7, abs=0.5)
+    assert float(capsys.readouterr().out.splitlines()[-1].split("°")[0]) == pytest.approx(
+        20.7, abs=0.5
+    )

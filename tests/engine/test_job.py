@@ -66,13 +66,6 @@ def test_an_export_gets_no_second_rotation(tmp_path):
     assert "earlier export" in second.notices[0] and not second.needs_review
 
 
-@pytest.mark.parametrize("doubted_first", [True, False])
-def test_an_export_keeps_its_doubts_and_can_gain_them(tmp_path, doubted_first):
-    a, b, c = save(tmp_path / "a.jpg"), tmp_path / "b.jpg", tmp_path / "c.jpg"
-    level(a, b, leveller=FixedLeveller(needs_review=doubted_first))
-    assert level(b, c, leveller=FixedLeveller(needs_review=not doubted_first)).needs_review
-
-
 def test_one_protected_name_is_not_read_as_letters(tmp_path):
     source, other = save(tmp_path / "a.jpg"), str(save(tmp_path / "b.jpg"))
     with pytest.raises(UprightError, match="inputs are never replaced"):

@@ -18,7 +18,7 @@ from upright360.engine.upright.training.panoramas import Panoramas, load
 from upright360.engine.upright.verdict import offset_deg
 from upright360.engine.upright.view import working_sphere
 
-_NOISE_DEG = {True: 0.25, False: 0.55}
+_NOISE_DEG = {True: 0.25, False: 0.8}
 """Along each axis, of labels that are trusted and of those that are not."""
 
 
@@ -55,7 +55,7 @@ def calibrate(run: Run, model: LevellingModel, trials: list[Trial], steps: int) 
         errors = (belief.mean - truth).detach().norm(dim=1)
         # The pinball loss, whose minimum is the 90th percentile.
         excess = (errors / calibration.bound_deg(belief.covariance.detach())).log()
-        pinball = (torch.maximum(0.9 * excess, -0.1 * excess) * trusted).mean()
+        pinball = torch.maximum(0.9 * excess, -0.1 * excess)[trusted].mean()
         return belief.surprise(truth, noise).mean() + pinball, errors.median().item()
 
     model.line_fit.requires_grad_(False)

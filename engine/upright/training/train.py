@@ -21,7 +21,8 @@ from upright360.engine.upright.training.recipe import Recipe
 from upright360.engine.upright.training.strips import train_horizon
 from upright360.engine.upright.training.voting import train_votes
 
-FULL_SIZE_STEPS = 10_000
+_FULL_SIZE_STEPS = 9200
+_SHORT_RUN_STEPS = 1000  # in a shorter run, the lesser stages shrink too
 _HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 600, 200
 _DECODER_STEPS, _ANGLE_STEPS, _HORIZON_STEPS = 600, 2000, 1500
 
@@ -45,11 +46,11 @@ def train(
     torch.manual_seed(recipe.seed)
     model = _first_model(recipe, start_from)
     network = model.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    whole = end_to_end.published_steps(len(data.paths)) if recipe.end_to_end else FULL_SIZE_STEPS
+    whole = end_to_end.published_steps(len(data.paths)) if recipe.end_to_end else _FULL_SIZE_STEPS
     steps = recipe.steps or whole
 
     def share(of_steps: int) -> int:
-        return math.ceil(of_steps * min(1, steps / FULL_SIZE_STEPS * 10))
+        return math.ceil(of_steps * min(1, steps / _SHORT_RUN_STEPS))
 
     def published_batch(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         return data.batch(rng, end_to_end.BATCH, INPUT_HEIGHT, "uniform", device, disguise=False)

@@ -1,13 +1,19 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests import scenes
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.read import read_picture
+from upright360.engine.job import level
 from upright360.engine.sphere.projection import Crop, Equirect
-from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 from upright360.engine.upright.leveller import Leveller
+from upright360.resources import SAMPLE
 
 TILT = Tilt.from_angles(9, -14)
 
@@ -68,6 +74,29 @@ def test_the_2d_matrix_cracks_where_the_3d_one_does_not(leveller, estimate):
     assert strays_deg(mappings.levels[-1], estimate.network_tilt).max() < 1
     flat = strays_deg(mappings.baseline_2d, estimate.network_tilt)
     assert np.median(flat) < 1 < 30 < flat.max()
+
+
+def test_an_export_is_not_turned_again_but_is_marked_if_it_leans(leveller, tmp_path):
+    for name, tilt, leans in (("a.jpg", scenes.SAMPLE_TILT, False), ("b.jpg", LEVEL, True)):
+        level(SAMPLE, tmp_path / name, correction=Correction(tilt))
+        found = leveller.estimate(read_picture(tmp_path / name))
+        assert (found.tilt, found.needs_review) == (LEVEL, leans)
+
+
+def test_an_export_that_was_marked_stays_marked(leveller, tmp_path):
+    Image.fromarray(scenes.room(1024)).save(tmp_path / "room.jpg")
+    doubt = replace(leveller.estimate_pixels(scenes.room(1024)), needs_review=True)
+    level(
+        tmp_path / "room.jpg",
+        tmp_path / "a.jpg",
+        leveller=SimpleNamespace(estimate=lambda *_: doubt),
+    )
+    assert leveller.estimate(read_picture(tmp_path / "a.jpg")).needs_review
+
+
+def test_pixels_of_another_kind_are_refused(leveller):
+    with pytest.raises(UprightError, match="8-bit RGB"):
+        leveller.estimate_pixels(np.zeros((64, 128), np.uint8))
 
 
 def test_an_estimate_can_be_cancelled(leveller):

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 from upright360.engine.sphere.tilt import LEVEL, Tilt
-from upright360.engine.upright.verdict import needs_review, unless_negligible, weigh
+from upright360.engine.upright.verdict import (
+    is_wild_for_a_partial,
+    needs_review,
+    unless_negligible,
+    weigh,
+)
 
 
 def verdict(picture, roll_spread_deg, pitch_spread_deg, sensor=None):
@@ -21,6 +26,18 @@ def test_a_sensor_that_roughly_agrees_moves_an_unsure_picture():
     assert 2.3 < pitch < 2.7
 
 
+def test_a_tilt_within_doubt_is_shrunk_and_a_clear_one_is_not():
+    assert verdict((1.5, 0), 1.0, 1.0)[0] < 0.8
+    assert verdict((1.5, 0), 0.25, 0.25) == pytest.approx((1.5, 0), abs=0.02)
+    assert verdict((6, 0), 1.0, 1.0) == pytest.approx((6, 0), abs=0.02)
+
+
+def test_only_an_unsure_and_large_tilt_is_wild_for_a_partial():
+    cases = [(60, 3), (60, 0.8), (8, 3)]
+    wild = [is_wild_for_a_partial(Tilt.from_angles(0, roll), doubt) for roll, doubt in cases]
+    assert wild == [True, False, False]
+
+
 def test_only_the_axis_in_doubt_falls_back():
     assert verdict((5, 4), 0.2, 6) == pytest.approx((0, 4), abs=0.05)
     assert verdict((5, 4), 0.2, 6, sensor=(-2, 9)) == pytest.approx((-2, 4), abs=0.1)
@@ -32,7 +49,7 @@ def test_a_picture_that_says_nothing_gets_the_sensor_or_no_correction():
 
 
 def test_doubt_about_a_few_degrees_does_not_leave_a_picture_upside_down():
-    assert verdict((3, 170), 4, 4) == pytest.approx((3, 170))
+    assert verdict((3, 170), 6, 6) == pytest.approx((3, 170))
 
 
 @pytest.mark.parametrize(
