@@ -10,6 +10,7 @@ _MOST_DISSENT = 0.25
 _NEGLIGIBLE_DEG = 0.3
 _SENSOR_SPREAD_DEG = 0.8
 _LEVEL_SHARE, _LEVEL_SPREAD_DEG, _TILTED_SPREAD_DEG = 0.2, 0.25, 5.0
+_ANY_TILT = 1e-3  # a floor under the likelihood of a tilt: some cameras are far from level
 _MOST_PARTIAL_DOUBT_DEG = 30
 _DOUBT_DEG = 4.0
 """An axis whose standard deviation is above this is one that the picture does not hold."""
@@ -34,7 +35,7 @@ def weigh(frame: np.ndarray, mean: np.ndarray, covariance: np.ndarray, sensor: T
     variances, axes = np.linalg.eigh(covariance)
     gap = axes.T @ (offset_deg(frame, fallback) - mean)
     # A picture that is unsure of the last few degrees can still be sure that it is upside down.
-    in_doubt = (variances > _DOUBT_DEG**2) & (np.abs(gap) < 3 * np.sqrt(variances))
+    in_doubt = (variances > _DOUBT_DEG**2) & (np.abs(gap) < 2 * np.sqrt(variances))
     if in_doubt.all():
         return fallback
     if sensor is None:
@@ -54,7 +55,7 @@ def _pull_of_level(gap: np.ndarray, variances: np.ndarray) -> np.ndarray:
         return float(np.exp(-0.5 * np.sum(gap**2 / total)) / np.sqrt(total.prod()))
 
     level = _LEVEL_SHARE * likelihood(_LEVEL_SPREAD_DEG)
-    tilted = (1 - _LEVEL_SHARE) * likelihood(_TILTED_SPREAD_DEG) + 1e-12
+    tilted = (1 - _LEVEL_SHARE) * likelihood(_TILTED_SPREAD_DEG) + _ANY_TILT
     return level / (level + tilted) * variances / (variances + _LEVEL_SPREAD_DEG**2)
 
 

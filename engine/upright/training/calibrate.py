@@ -18,6 +18,8 @@ from upright360.engine.upright.training.panoramas import Panoramas, load
 from upright360.engine.upright.verdict import offset_deg
 from upright360.engine.upright.view import working_sphere
 
+_COVERED = 0.93
+"""Above nine in ten: the held-out pictures are few, and more like the training ones than most."""
 _NOISE_DEG = {True: 0.25, False: 0.8}
 """Along each axis, of labels that are trusted and of those that are not."""
 
@@ -53,9 +55,9 @@ def calibrate(run: Run, model: LevellingModel, trials: list[Trial], steps: int) 
     def step(number: int, rng: np.random.Generator) -> tuple[Tensor, float]:
         belief = calibration(evidence, model.line_fit)
         errors = (belief.mean - truth).detach().norm(dim=1)
-        # The pinball loss, whose minimum is the 90th percentile.
+        # The pinball loss, whose minimum is at that percentile.
         excess = (errors / calibration.bound_deg(belief.covariance.detach())).log()
-        pinball = torch.maximum(0.9 * excess, -0.1 * excess)[trusted].mean()
+        pinball = torch.maximum(_COVERED * excess, (_COVERED - 1) * excess)[trusted].mean()
         return belief.surprise(truth, noise).mean() + pinball, errors.median().item()
 
     model.line_fit.requires_grad_(False)
