@@ -14,13 +14,13 @@ from .job import estimate as estimate
 from .job import level as level
 from .plan import Task as Task
 from .plan import plan_tasks as plan_tasks
+from .sphere.position import Position as Position
 from .sphere.projection import Crop as Crop
 from .sphere.tilt import Correction as Correction
 from .sphere.tilt import Tilt as Tilt
 from .terrain.answer import Answer as Answer
 from .terrain.orientation import Orientation as Orientation
 from .terrain.orienter import Orienter as Orienter
-from .terrain.position import Position as Position
 from .upright.estimate import Estimate as Estimate
 from .upright.estimate import Mappings as Mappings
 from .upright.leveller import Leveller as Leveller

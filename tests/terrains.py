@@ -6,8 +6,8 @@ import rasterio
 from rasterio.transform import Affine
 from rasterio.warp import transform
 
+from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.dem import Dem
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.scene import camera_for
 from upright360.engine.terrain.training.synthetic import photograph, relief_for
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from upright360.app import options
 from upright360.engine.errors import UprightError
-from upright360.engine.terrain.position import Position, parse_degrees, parse_position
+from upright360.engine.sphere.position import Position, parse_degrees, parse_position
 
 if TYPE_CHECKING:
     from upright360.engine.terrain.answer import Answer

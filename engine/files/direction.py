@@ -16,8 +16,8 @@ from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, read_picture
 from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import Sidecars, sidecars
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.terrain.position import Position
 
 
 def write_direction(

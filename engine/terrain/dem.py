@@ -14,8 +14,8 @@ from rasterio.transform import Affine
 from rasterio.warp import Resampling, reproject, transform, transform_bounds
 
 from upright360.engine.errors import CancelCheck, UprightError, stop_if
+from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.ground import Ground, Layer, polynomial_terms
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.rays import SIGHT_M
 from upright360.engine.terrain.tiles import WHERE_PUBLISHED, Tile, find_tiles, open_raster
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.terrain import rays
 from upright360.engine.terrain.orientation import AS_STATED, Eye, bearing_and_elevation
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.rays import BLOCK, SIGHT_M
 
 HEADINGS = 7200

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Literal
 
 from upright360.engine.errors import CancelCheck, Progress, UprightError
 from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.answer import Answer, NetworkAnswer
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.ground import Ground
 from upright360.engine.terrain.orientation import AS_STATED, Eye, Orientation
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.scene import Scene
 from upright360.engine.terrain.skyline import weights
 from upright360.engine.terrain.skyline.solve import PANORAMA_PX, Hints, Solver

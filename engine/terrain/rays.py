@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from upright360.engine.sphere.position import EARTH_RADIUS_M
 from upright360.engine.terrain.compiled import compiled
-from upright360.engine.terrain.position import EARTH_RADIUS_M
 
 SIGHT_M = 150_000.0
 NEAR_M = 300.0

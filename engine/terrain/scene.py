@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Perspective, Projection
 from upright360.engine.terrain.ground import Ground, Horizon, Relief
 from upright360.engine.terrain.orientation import (
@@ -17,7 +18,6 @@ from upright360.engine.terrain.orientation import (
     bearing_and_elevation,
     towards,
 )
-from upright360.engine.terrain.position import Position
 
 _SHORTEST_RIDGE = 12  # headings
 

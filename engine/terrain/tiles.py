@@ -16,7 +16,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.warp import transform_bounds
 
 from upright360.engine.errors import UprightError
-from upright360.engine.terrain.position import Position
+from upright360.engine.sphere.position import Position
 
 WHERE_PUBLISHED = (
     "free tiles are published at viewfinderpanoramas.org, earthexplorer.usgs.gov and "

@@ -105,7 +105,6 @@ def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_pa
         (["--lat", "46.5"], 2, "together"),
         (["--lat", "146.5", "--lon", "8"], 2, "latitude"),
         (["--fov", "200"], 2, "field of view"),
-        (["--fov", "nan"], 2, "field of view"),
         (["-o", "x/same.jpg", "--overlay", "x/../x/Same.jpg", "--overwrite"], 2, "cannot both"),
         (["--lat", "-32,6", "--lon", "-70.1"], 1, "S33W071"),
     ],

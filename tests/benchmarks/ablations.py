@@ -27,7 +27,7 @@ from upright360.engine.upright.view import reduce_to, working_sphere
 from upright360.resources import LEVELLING_WEIGHTS
 
 CPU = torch.device("cpu")
-DECODER_STEPS, ENCODER_STEPS, POOLED_STEPS, FIT_STEPS = 150, 150, 400, 40
+DECODER_STEPS, ENCODER_STEPS, POOLED_STEPS, FIT_STEPS = 150, 150, 400, 110
 
 
 class Oracle(UprightNetwork):

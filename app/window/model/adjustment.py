@@ -8,10 +8,10 @@ from typing import Any
 
 from upright360.engine.files.picture import Kind
 from upright360.engine.sphere.guides import Guide
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.pins import Pin
-from upright360.engine.terrain.position import Position
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from pathlib import Path
 from upright360.app.window.model.adjustment import Adjustment
 from upright360.app.window.model.survey import Facts, Survey
 from upright360.engine.files.picture import Kind
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
 from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.orientation import Orientation
-from upright360.engine.terrain.position import Position
 from upright360.engine.upright.estimate import Estimate
 
 

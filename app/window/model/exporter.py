@@ -21,10 +21,10 @@ from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.job import Levelled
 from upright360.engine.plan import Task, plan_tasks
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
 from upright360.engine.terrain.orientation import Orientation
-from upright360.engine.terrain.position import Position
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry, Sighting
 from upright360.app.workers import Job, Lane, Workers, explain
 from upright360.engine.errors import Cancelled
+from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.orientation import AS_STATED, Orientation
-from upright360.engine.terrain.position import Position
 
 if TYPE_CHECKING:
     from upright360.app.window.terrain.land import Attention, Elevation, Land

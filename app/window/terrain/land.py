@@ -18,12 +18,12 @@ from upright360.app.workers import Job
 from upright360.engine.errors import Progress
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import read_picture
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop, Equirect
 from upright360.engine.terrain import overlay
 from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
 from upright360.engine.terrain.orienter import ORIENT_WIDTH, Orienter
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.scene import Scene, camera_for, outline
 
 _ATTENTION_RGB = 255, 40, 200

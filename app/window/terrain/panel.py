@@ -35,9 +35,9 @@ from upright360.app.window.views.controls import (
     row,
 )
 from upright360.engine.errors import UprightError
+from upright360.engine.sphere.position import parse_position
 from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.orientation import MAX_FOV_DEG, MIN_FOV_DEG
-from upright360.engine.terrain.position import parse_position
 
 _NEEDS_POSITION = "Where it was taken. Its tags do not say, so type or paste that below."
 _NEEDS_MODEL = (

@@ -11,13 +11,13 @@ from time import perf_counter
 import numpy as np
 
 from upright360.engine.errors import UprightError
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Equirect, Projection
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.ground import Ground
 from upright360.engine.terrain.orientation import AS_STATED, Orientation
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.skyline.evidence import PHOTO_PX
 from upright360.engine.terrain.skyline.solve import PANORAMA_PX, Solver
 from upright360.engine.terrain.skyline.weights import EdgeWeights

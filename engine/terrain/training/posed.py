@@ -10,10 +10,10 @@ import numpy as np
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.read import read_picture
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Orientation
-from upright360.engine.terrain.position import Position
 
 
 @dataclass(frozen=True)

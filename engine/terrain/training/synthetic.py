@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from upright360.engine.errors import UprightError
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop, Equirect, Perspective, Projection
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.ground import Ground, Horizon, Relief
 from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
-from upright360.engine.terrain.position import Position
 from upright360.engine.terrain.rays import NEAR_M
 from upright360.engine.terrain.training.scenery import Scenery
 

@@ -14,8 +14,8 @@ from upright360.engine.errors import UprightError
 from upright360.engine.files.direction import write_direction
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import pixel_key, read_header, read_picture
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Correction, Tilt
-from upright360.engine.terrain.position import Position
 
 pytestmark = needs("exiftool")
 

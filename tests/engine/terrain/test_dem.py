@@ -7,8 +7,8 @@ from rasterio.transform import Affine
 
 from tests.terrains import HOME, from_origin, hill, mountain_heights, write_analytic, write_raster
 from upright360.engine.errors import Cancelled, UprightError
+from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.dem import Dem
-from upright360.engine.terrain.position import Position
 
 CELL = 1 / 1200
 CORNER = from_origin(HOME.longitude - 1 / 6, HOME.latitude + 1 / 6, CELL)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.terrains import HOME, hill, write_analytic
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop, Equirect
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Eye
-from upright360.engine.terrain.position import Position
 
 APPARENT_RADIUS_M = 6_371_000 / (1 - 0.13)
 

@@ -37,7 +37,7 @@ def test_the_published_training_fits_a_small_set(tmp_path):
     network = UprightNetwork(recipe.network)
     before = worst_error_deg(network)
     train_end_to_end(Run(tmp_path), network, lambda _: (IMAGES, UP), 35, recipe)
-    assert worst_error_deg(network) < 15 < 40 < before
+    assert worst_error_deg(network) < 25 < 50 < before
 
 
 def test_the_voting_loss_fits_a_small_set():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from rasterio.warp import transform
 
 from upright360.engine.errors import UprightError
-from upright360.engine.terrain.position import Position, parse_degrees, parse_position
+from upright360.engine.sphere.position import Position, parse_degrees, parse_position
 
 
 @pytest.mark.parametrize(
