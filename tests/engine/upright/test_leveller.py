@@ -61,6 +61,17 @@ def test_a_blank_frame_is_marked_and_not_made_worse(leveller, grey, noise):
     assert leveller.estimate_pixels(image, sensor_tilt=TILT).tilt == TILT
 
 
+@pytest.mark.parametrize("angles", [(0, 0), (2, 3)])
+def test_a_footpath_in_fog_is_marked_and_not_made_worse(leveller, angles):
+    """Only the path's far end shows, which says nothing about a roll around it."""
+    tilt = Tilt.from_angles(*angles)
+    x, y, z = np.moveaxis(scenes.world_directions(1024, tilt), -1, 0)
+    path = (np.abs(x) < -0.3 * z) * np.clip(1 + 8 * z, 0, 1) * (y > 0)
+    found = leveller.estimate_pixels(np.repeat(185 - 60 * path[..., None], 3, 2).astype("u1"))
+    assert found.needs_review
+    assert found.tilt.angle_to(tilt) < tilt.angle_to(LEVEL) + 0.5
+
+
 def test_the_predicted_matrix_is_in_the_sources_frame(estimate):
     assert strays_deg(estimate.cmmatrix, estimate.network_tilt).max() < 0.01
     assert estimate.network_tilt.angle_to(TILT) < 2
