@@ -2,15 +2,22 @@
 # (not as editable, which hides it from PyInstaller).
 import shutil
 import sys
-from importlib.metadata import distribution, packages_distributions
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import (
+    collect_data_files,
+    collect_dynamic_libs,
+    collect_submodules,
+    copy_metadata,
+)
 
 from upright360 import app, resources
 
 analysis = Analysis(
     [str(Path(app.__file__).with_name("__main__.py"))],
+    # torchvision loads its operators by path, and cannot be imported without them.
+    binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll"]),
     datas=[
         *collect_data_files("upright360.resources"),
         *collect_data_files("upright360.engine"),
@@ -27,15 +34,22 @@ analysis = Analysis(
     hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
     excludes=["readline", "tkinter", "triton"],
 )
+# The system's OpenGL driver needs the system's own copies of these.
+analysis.binaries = [
+    entry for entry in analysis.binaries if not entry[0].startswith(("libstdc++.", "libgcc_s.", "libgbm."))
+]
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="upright360")
 bundle = Path(COLLECT(program, analysis.binaries, analysis.datas, name="upright360").name)
 
 
 def write_licences() -> None:
     """A list of everything in the bundle, with the licence files that each package ships."""
-    owners = packages_distributions()
-    held = [name for name, *_ in analysis.pure + analysis.binaries]
-    packages = {owner for name in held for owner in owners.get(Path(name).parts[0].split(".")[0], ())}
+    held = {source for _, source, _ in analysis.pure + analysis.binaries}
+    packages = {
+        package.name
+        for package in distributions()
+        if any(str(file.locate()) in held for file in package.files or ())
+    }
     lines = ["Python packages; their licence texts are in the folder `licences`."]
     for name in sorted(packages, key=str.lower):
         facts = distribution(name).metadata
