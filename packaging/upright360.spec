@@ -26,7 +26,7 @@ analysis = Analysis(
     # Commands, public names and codecs are imported by name, on first need.
     hiddenimports=[
         module
-        for package in ("upright360.app", "upright360.engine", "imagecodecs", "rasterio")
+        for package in ("upright360.app", "upright360.engine", "attr", "attrs", "imagecodecs", "rasterio")
         for module in collect_submodules(package)
     ],
     # numba keys its cache of compiled loops by their source files.
