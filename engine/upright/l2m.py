@@ -1,5 +1,6 @@
 """Latent to matrix: the two ways from encoder features to the coarse CMMatrix."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -48,9 +49,20 @@ class Coarse:
     rows: Tensor | None = None
     """The encoder's features averaged along each row, (batch, channels, rows)."""
 
-    def cpu(self) -> "Coarse":
-        votes = self.votes and Votes(*(part.cpu() for part in vars(self.votes).values()))
-        return Coarse(self.matrix.cpu(), votes, None if self.rows is None else self.rows.cpu())
+
+def joined(parts: list[Coarse]) -> Coarse:
+    """Several batches as one, on the CPU."""
+
+    def cat(tensors: Iterable[Tensor]) -> Tensor:
+        return torch.cat(list(tensors)).cpu()
+
+    votes = [part.votes for part in parts if part.votes]
+    rows = [part.rows for part in parts if part.rows is not None]
+    all_votes = None
+    if votes:
+        local_up, precision = cat(v.local_up for v in votes), cat(v.log_precision for v in votes)
+        all_votes = Votes(votes[0].frames.cpu(), local_up, precision)
+    return Coarse(cat(part.matrix for part in parts), all_votes, cat(rows) if rows else None)
 
 
 def _cell_frames(rows: int, device: torch.device) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from upright360.engine.device import describe_device
-from upright360.engine.upright.l2m import Coarse
+from upright360.engine.upright.l2m import Coarse, joined
 from upright360.engine.upright.network import UprightNetwork, to_batch
 
 _CPU = torch.device("cpu")
@@ -36,7 +36,9 @@ class Runner:
                     logging.getLogger(__name__).warning(message, self.device_name, cause)
                     self._device, self._on_device = _CPU, None
                     self.device_name = "CPU (the GPU failed)"
-            return self._network.coarse(to_batch(views, _CPU))
+            # One view for each core at a time: a larger batch falls out of the cache.
+            batches = to_batch(views, _CPU).split(torch.get_num_threads())
+            return joined([self._network.coarse(batch) for batch in batches])
 
     def _accelerated(self, views: list[np.ndarray]) -> Coarse:
         if self._on_device is None:
@@ -44,7 +46,7 @@ class Runner:
         with (
             torch.autocast("cuda", torch.float16) if self._device.type == "cuda" else nullcontext()
         ):
-            coarse = self._on_device.coarse(to_batch(views, self._device)).cpu()
+            coarse = joined([self._on_device.coarse(to_batch(views, self._device))])
         if not coarse.matrix.isfinite().all():
             raise RuntimeError("its answer was not a number")
         return coarse
