@@ -47,11 +47,17 @@ def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=positive_int, default=1, help="for every random choice")
 
 
+def _weights_name(text: str) -> Path:
+    if Path(text).suffix != ".safetensors":
+        raise ArgumentTypeError("the name of a weights file ends in .safetensors")
+    return Path(text)
+
+
 def add_weights_output(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=_weights_name,
         required=True,
         metavar="FILE.safetensors",
         help="checkpoints go beside it, and the same command resumes from them",

@@ -7,6 +7,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from upright360.engine.errors import UprightError
+from upright360.engine.files import output
+
+
+def prepare_plot(path: Path) -> None:
+    """Refuse, before a long evaluation, a plot that could not be written after it."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UprightError(f"{path}: the name of a plot ends in .png, .svg or .pdf.")
+    if output.exists(path):
+        raise UprightError(f"{path}: this file already exists; choose another name for the plot.")
+    output.prepare_folder(path.parent)
 
 
 def plot_error_curves(
@@ -21,7 +31,5 @@ def plot_error_curves(
     axes.set(xlim=(0, largest_deg), ylim=(0, 100))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    try:
-        figure.savefig(path)
-    except (OSError, ValueError) as error:
-        raise UprightError(f"{path} cannot be written: {error}.") from error
+    with output.atomic_output(path, overwrite=False) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())

@@ -1,12 +1,13 @@
 """The seeded, resumable optimisation loop that every network here trains with."""
 
+import json
 from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from upright360.engine.errors import UprightError
+from upright360.engine.files.output import prepare_folder
 
 CHECKPOINT_VERSION = 1
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -24,7 +26,7 @@ Step = Callable[[int, np.random.Generator], tuple[Tensor, float]]
 
 
 def warm_hold_decay(done: float) -> float:
-    """A rate schedule over the share done. Holding lets a run be lengthened when it resumes."""
+    """A rate schedule over the share done."""
     return min(0.05 + done / 0.02, 1.0, (1 - done) / 0.5 + 0.01)
 
 
@@ -43,6 +45,23 @@ class Run:
 
     folder: Path
     seed: int = 0
+
+    @classmethod
+    def beside(cls, output: Path, seed: int, plan: dict[str, Any]) -> Self:
+        """The run that makes `output`. `plan` is JSON that tells it from any other training."""
+        folder = output.with_suffix(".checkpoints")
+        record, text = folder / "plan.json", json.dumps({**plan, "seed": seed}).encode()
+        if not (record.is_file() and record.read_bytes() == text):
+            if any(folder.glob("*.checkpoint")):
+                raise UprightError(
+                    f"{folder} holds a different training, with other options or data; "
+                    "choose another output."
+                )
+            if output.exists():
+                raise UprightError(f"{output} already exists; choose another output.")
+            prepare_folder(folder)
+            record.write_bytes(text)
+        return cls(folder, seed)
 
     def optimise(
         self,

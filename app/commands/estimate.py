@@ -37,12 +37,14 @@ def check_arguments(arguments: Namespace) -> None:
 def run(arguments: Namespace) -> int:
     import numpy as np
 
-    from upright360.engine.files.output import atomic_output
+    from upright360.engine.files.output import atomic_output, prepare_folder
     from upright360.engine.files.picture import Kind
     from upright360.engine.files.read import read_picture
     from upright360.engine.loader import LevellerFactory
     from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 
+    if arguments.cmmatrix:
+        prepare_folder(arguments.cmmatrix.parent)
     leveller = LevellerFactory(arguments.device, arguments.weights)()
     print(f"Estimating on the {leveller.device_name}.", file=sys.stderr)
     kind, status = arguments.kind and Kind(arguments.kind), 0

@@ -37,13 +37,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.engine.error_curve import plot_error_curves
+    from upright360.engine.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.upright.training import evaluate
     from upright360.engine.upright.training.fid import InceptionFeatures
     from upright360.engine.upright.training.panoramas import Panoramas
     from upright360.engine.upright.training.scenarios import Scenario
 
     paths = Panoramas.in_folder(arguments.folder, arguments.match).paths
+    if arguments.plot:
+        prepare_plot(arguments.plot)
     inception = None
     try:
         inception = None if arguments.no_fid else InceptionFeatures()

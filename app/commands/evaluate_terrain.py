@@ -41,6 +41,7 @@ def run(arguments: Namespace) -> int:
     import numpy as np
     from tqdm import tqdm
 
+    from upright360.engine.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.terrain.orienter import SHIPPED_NETWORK
     from upright360.engine.terrain.skyline.weights import SHIPPED
     from upright360.engine.terrain.training import evaluate
@@ -48,6 +49,8 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.terrain.training.scenery import Scenery
     from upright360.engine.terrain.training.synthetic import Region
 
+    if arguments.plot:
+        prepare_plot(arguments.plot)
     leaks: list[None] = []
     if arguments.method == "skyline":
         method = evaluate.skyline_method(arguments.weights or [SHIPPED], lambda: leaks.append(None))
@@ -79,8 +82,6 @@ def run(arguments: Namespace) -> int:
     if leaks:
         print(f"The weights were trained on the places of {len(leaks)} photos.", file=sys.stderr)
     if arguments.plot:
-        from upright360.engine.error_curve import plot_error_curves
-
         errors = {name: [trial.error_deg for trial in group] for name, group in groups.items()}
         plot_error_curves(arguments.plot, errors, 5 if arguments.method == "skyline" else 180)
     return 0

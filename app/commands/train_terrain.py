@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from upright360.app import options
-from upright360.engine.errors import UprightError
 from upright360.engine.terrain.network.config import RECIPES
 
 _STEPS = {"edges": 4000, "network": 2400}
@@ -44,8 +43,6 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.terrain.training.synthetic import Region
     from upright360.engine.terrain.training.train import Training
 
-    if arguments.output.suffix != ".safetensors":
-        raise UprightError(f"{arguments.output}: the name of a weights file ends in .safetensors.")
     device, steps = choose_device(arguments.device), arguments.steps or _STEPS[arguments.model]
     photos_dem = arguments.photos_dem or arguments.dem[0]
     posed = arguments.photos and PosedSet.read(arguments.photos, photos_dem)

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -83,3 +84,21 @@ def test_evaluation_scores_against_the_true_tilt(rooms, tmp_path, capsys):
     assert float(capsys.readouterr().out.splitlines()[-1].split("°")[0]) == pytest.approx(
         20.7, abs=0.5
     )
+
+
+def test_a_plot_never_replaces_a_file(rooms, capsys):
+    picture = Path(rooms, "room0.png")
+    before = picture.read_bytes()
+    assert main(["evaluate", rooms, "--no-fid", "--plot", str(picture)]) == 1
+    assert "already exists" in capsys.readouterr().err
+    assert picture.read_bytes() == before
+
+
+def test_a_false_start_does_not_block_the_output(rooms, tmp_path, capsys):
+    for name in ("first", "second"):
+        assert train(rooms, tmp_path / "w.safetensors", "--start-from", name) == 1
+        assert f"{name} is not a weights file" in capsys.readouterr().err
+    assert train(rooms + "-typo", tmp_path / "w.safetensors") == 1
+    assert "no such folder" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        train(rooms, ".")

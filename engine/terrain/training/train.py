@@ -11,7 +11,6 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from upright360.engine.files.output import prepare_folder
 from upright360.engine.learning import Run
 from upright360.engine.terrain.network.config import NetworkConfig
 from upright360.engine.terrain.network.predict import save_network
@@ -44,14 +43,15 @@ class Training:
         pretrained: bool = True,
     ) -> None:
         maker = PairMaker(config, self.regions, self.scenery, self.posed, weather=weather)
-        network = train_network(maker, self._run(), steps, device, pretrained=pretrained)
-        photos = [photo.path.name for photo in self.posed.photos] if self.posed else []
-        save_network(self.output, network, self._facts(steps, photos) | {"weather": weather})
+        run = self._run(steps, config=repr(config), weather=weather, pretrained=pretrained)
+        network = train_network(maker, run, steps, device, pretrained=pretrained)
+        facts = self._facts(steps, self._photo_names) | {"weather": weather}
+        save_network(self.output, network, facts)
 
     def edges(self, views: int, steps: int, folds: int = 0) -> list[Path]:
         """Returns the files written: the weights, then one for each fold, which lacks the places
         of that fold."""
-        run, rng = self._run(), np.random.default_rng(self.seed)
+        run, rng = self._run(steps, views=views), np.random.default_rng(self.seed)
         synthetic = edges.Examples.join(
             [
                 edges.synthetic_examples(self.regions[view % len(self.regions)], self.scenery, rng)
@@ -79,9 +79,13 @@ class Training:
             written.append(self._save_edges(path, model, steps, [p.path.name for p in kept]))
         return written
 
-    def _run(self) -> Run:
-        prepare_folder(self.output.parent)
-        return Run(self.output.with_suffix(".checkpoints"), self.seed)
+    def _run(self, steps: int, **choices: Any) -> Run:
+        plan = self._facts(steps, self._photo_names) | {"scenery": self.scenery is not None}
+        return Run.beside(self.output, self.seed, plan | choices)
+
+    @property
+    def _photo_names(self) -> list[str]:
+        return [photo.path.name for photo in self.posed.photos] if self.posed else []
 
     def _facts(self, steps: int, photos: list[str]) -> dict[str, Any]:
         return {

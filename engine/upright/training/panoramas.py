@@ -44,7 +44,9 @@ class Panoramas:
 
     @classmethod
     def in_folder(cls, folder: Path, patterns: Sequence[str] = ("*",)) -> Panoramas:
-        found = scan([folder], recursive=True).found if folder.is_dir() else ()
+        if not folder.is_dir():
+            raise UprightError(f"{folder}: there is no such folder.")
+        found = scan([folder], recursive=True).found
         paths = [one.path for one in found if any(map(one.path.match, patterns))]
         if not paths:
             raise UprightError(

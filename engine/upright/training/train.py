@@ -1,6 +1,5 @@
 """A whole training, from a folder of level panoramas to a weights file."""
 
-import json
 import math
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -42,7 +41,8 @@ def train(
     data, held_out = Panoramas.in_folder(folder).split()
     if not any(path.match(pattern) for path in held_out.paths for pattern in trusted):
         raise UprightError(f"No picture held out of {folder} is named like {' or '.join(trusted)}.")
-    run = _open_run(output, recipe, data)
+    start, names = start_from and str(start_from.resolve()), [path.name for path in data.paths]
+    run = Run.beside(output, recipe.seed, {**asdict(recipe), "start": start, "pictures": names})
     torch.manual_seed(recipe.seed)
     model = _first_model(recipe, start_from)
     network = model.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -78,23 +78,6 @@ def train(
     trials = run_trials(runner, held_out, trusted, recipe.seed)
     calibrate(run, model, trials, share(_CALIBRATION_STEPS))
     model.save(output, {**asdict(replace(recipe, steps=steps)), "pictures": len(data.paths)})
-
-
-def _open_run(output: Path, recipe: Recipe, data: Panoramas) -> Run:
-    """Checkpoints of another recipe or other pictures must not pass for this training's."""
-    run = Run(output.with_name(f"{output.stem}-checkpoints"), recipe.seed)
-    plan = json.dumps({**asdict(recipe), "pictures": [path.name for path in data.paths]})
-    record = run.folder / "plan.json"
-    try:
-        if record.exists() and record.read_text("utf-8") != plan:
-            raise UprightError(f"{run.folder} holds a different training; choose another output.")
-        if output.exists() and not record.exists():
-            raise UprightError(f"{output} already exists; choose another output.")
-        run.folder.mkdir(parents=True, exist_ok=True)
-        record.write_text(plan, "utf-8")
-    except OSError as error:
-        raise UprightError(f"{run.folder} cannot be written: {error.strerror}.") from error
-    return run
 
 
 def _first_model(recipe: Recipe, start_from: Path | None) -> LevellingModel:
