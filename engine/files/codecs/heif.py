@@ -11,7 +11,7 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_all, read_span
+from upright360.engine.files.codecs import Job, read_span
 from upright360.engine.files.codecs.heif_items import (
     Container,
     Item,
@@ -25,6 +25,7 @@ from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, co
 from upright360.engine.files.storage import Layer, Storage, Unsupported
 from upright360.engine.sphere.samples import rescaled
 
+_HEIC_PIXELS = (b"hvc1", b"grid", b"iovl", b"iden")
 _XMP_TYPE = b"\0application/rdf+xml\0"
 _ALPHA_NAMES = (b"auxiliary:alpha", b"auxid:1")
 _HDR_PROPERTIES = (b"clli", b"mdcv", b"cclv", b"amve")
@@ -122,8 +123,12 @@ def _decode_heic(file: BinaryIO) -> np.ndarray:
     try:
         import pi_heif
     except ImportError:
-        raise Unsupported("reading HEIC needs an extra: pip install 'upright360[heic]'") from None
-    image = pi_heif.open_heif(io.BytesIO(read_all(file)), convert_hdr_to_8bit=False)
+        raise Unsupported("reading HEIC needs an extra: pip install pi-heif") from None
+    # The library crashes on damaged tag items, so it sees only those that hold pixels.
+    container, plain = read_container(file), io.BytesIO()
+    container.items = {n: item for n, item in container.items.items() if item.kind in _HEIC_PIXELS}
+    write_container(container, file, plain)
+    image = pi_heif.open_heif(io.BytesIO(plain.getvalue()), convert_hdr_to_8bit=False)
     return np.atleast_3d(np.array(image))[: image.size[1], : image.size[0]]
 
 

@@ -28,7 +28,8 @@ def _camera_names(xmp: Xmp, name: str) -> list[str]:
 
 def with_tilt(metadata: Metadata, tilt: Tilt, notices: Notices) -> Metadata:
     xmp = metadata.xmp
-    for name, value in (("Pitch", tilt.pitch_deg), ("Roll", tilt.roll_deg)):
+    roll_deg = tilt.roll_deg if tilt.roll_deg > -179.999 else 180.0  # GPano excludes -180
+    for name, value in (("Pitch", tilt.pitch_deg), ("Roll", roll_deg)):
         others = [*_camera_names(xmp, name), f"GSpherical:Pose{name}Degrees"]
         xmp = xmp.updated({f"GPano:Pose{name}Degrees": value})
         xmp = xmp.replaced(dict.fromkeys(others, value))
@@ -36,8 +37,8 @@ def with_tilt(metadata: Metadata, tilt: Tilt, notices: Notices) -> Metadata:
 
 
 def as_bearing(degrees: float) -> float:
-    """From 0 to 360, but never exactly 0: cameras without a compass write that."""
-    return max(round(degrees, 4) % 360, 0.001)
+    """Up to EXIF's 359.99, and never exactly 0: cameras without a compass write that."""
+    return min(max(round(degrees, 4) % 360, 0.001), 359.99)
 
 
 def turned(metadata: Metadata, yaw_deg: float, notices: Notices) -> Metadata:

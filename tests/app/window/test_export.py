@@ -199,7 +199,7 @@ def test_progress_and_cancel(user, shoot, stalls, tmp_path):
     user.open(shoot("a.png"), shoot("b.png"))
     user.order_export(tmp_path / "out")
     until(lambda: user.window.status.activity.text() == "Exported 1 of 2…")
-    assert user.window.status.progress.value() > 0
+    until(lambda: user.window.status.progress.value() > 0)
     user.click(user.window.status.cancel)
     until(user.window.banner.isVisible)
     assert "Cancelled" in user.window.banner.text

@@ -321,6 +321,8 @@ def test_heic_is_read_with_the_extra(tmp_path, export):
         write_container(Container(b"heic\0\0\0\0mif1heic", 1, items, [handler]), file, file)
     result = read_picture(export(source, ".jpg").destination)
     assert error(result.pixels, scene(512)) < 12 and result.tags.latitude == -47.5
+    source.write_bytes(source.read_bytes().replace(b"Exif", b"Exi\xef", 1))
+    assert error(read_picture(source).pixels, scene(512, TILT)) < 12
 
 
 @pytest.mark.parametrize("format", WRITABLE)
