@@ -39,9 +39,8 @@ def run(arguments: Namespace) -> int:
 
     from upright360.engine.files.output import atomic_output, prepare_folder
     from upright360.engine.files.picture import Kind
-    from upright360.engine.files.read import read_picture
+    from upright360.engine.job import estimate as estimate_file
     from upright360.engine.loader import LevellerFactory
-    from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 
     if arguments.cmmatrix:
         prepare_folder(arguments.cmmatrix.parent)
@@ -51,8 +50,7 @@ def run(arguments: Namespace) -> int:
     for file in arguments.files:
         try:
             with redirect_stdout(sys.stderr):  # OpenEXR prints about damage
-                picture = read_picture(file, kind=kind, min_width=ESTIMATE_WIDTH)
-            estimate = leveller.estimate(picture)
+                estimate = estimate_file(file, kind=kind, leveller=leveller)
             if arguments.cmmatrix:
                 with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
                     np.save(out, leveller.mappings(estimate).levels[-1])

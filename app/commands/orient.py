@@ -128,14 +128,14 @@ def _orient(
     from upright360.engine.files.output import Inputs, prepare_folder
     from upright360.engine.files.picture import Kind
     from upright360.engine.files.read import read_picture
-    from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of
+    from upright360.engine.terrain.orienter import ORIENT_WIDTH
     from upright360.engine.terrain.overlay import draw_overlay, save_overlay
 
     with redirect_stdout(sys.stderr):  # OpenEXR prints its complaints, which would break --json
         picture = read_picture(
             Path(file), kind=Kind.FLAT if arguments.flat else None, min_width=ORIENT_WIDTH
         )
-    position = position or position_of(picture)
+    position = position or picture.tags.position
     if position is None:
         raise UprightError("Its tags hold no position; give --lat and --lon.")
     if arguments.altitude is not None:

@@ -11,6 +11,7 @@ from upright360.engine.files.metadata.blocks import Metadata
 from upright360.engine.files.metadata.exif import GPS_DIRECTION, LATITUDE, LONGITUDE, Exif
 from upright360.engine.files.metadata.record import is_levelled
 from upright360.engine.files.metadata.xmp import Xmp
+from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
 
 _BELOW_SEA, _ALTITUDE = 5, 6
@@ -40,6 +41,12 @@ class Tags:
     """In stops; higher is darker."""
     exposure_s: float | None = None
 
+    @property
+    def position(self) -> Position | None:
+        if self.latitude is None or self.longitude is None:
+            return None
+        return Position(self.latitude, self.longitude, self.altitude_m)
+
 
 def read_tags(metadata: Metadata, width: int, height: int) -> Tags:
     """`width` and `height` are those of the upright picture."""
@@ -50,7 +57,7 @@ def read_tags(metadata: Metadata, width: int, height: int) -> Tags:
     in_maker_note = exif.pose.tilt if exif.pose and not xmp.has("GPano:PosePitch") else None
     latitude = _coordinate(exif, LATITUDE, xmp, "Latitude", 90)
     longitude = _coordinate(exif, LONGITUDE, xmp, "Longitude", 180)
-    if latitude is None or longitude is None or latitude == longitude == 0:
+    if latitude is None or longitude is None or latitude == longitude == 0:  # 0, 0 is no fix
         latitude = longitude = None
     altitude_m = exif.file.number(exif.gps, _ALTITUDE)
     if altitude_m and exif.file.number(exif.gps, _BELOW_SEA) == 1:

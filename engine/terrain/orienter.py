@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -20,24 +19,17 @@ from upright360.engine.terrain.scene import Scene
 from upright360.engine.terrain.skyline import weights
 from upright360.engine.terrain.skyline.solve import PANORAMA_PX, Hints, Solver
 from upright360.engine.terrain.tiles import WHERE_PUBLISHED
+from upright360.resources import FOLDER
 
 if TYPE_CHECKING:
     from upright360.engine.terrain.network.model import OrientationNetwork
 
 ORIENT_WIDTH = PANORAMA_PX
 """Pass this to `read_picture` as `min_width`."""
-SHIPPED_NETWORK = Path(str(files("upright360.resources") / "terrain_network.safetensors"))
+SHIPPED_NETWORK = FOLDER / "terrain_network.safetensors"
 _MISSED_WITHIN_M = (5_000, 10_000, 20_000)
 
 Method = Literal["skyline", "network"]
-
-
-def position_of(picture: Picture) -> Position | None:
-    """From the tags. Cameras without a fix write 0, 0."""
-    tags = picture.tags
-    if tags.latitude is None or tags.longitude is None or tags.latitude == tags.longitude == 0:
-        return None
-    return Position(tags.latitude, tags.longitude, tags.altitude_m)
 
 
 class Orienter:
@@ -71,7 +63,7 @@ class Orienter:
         cancelled: CancelCheck | None = None,
     ) -> Answer:
         """The position comes from the picture's tags unless it is given."""
-        position = position or position_of(picture)
+        position = position or picture.tags.position
         if position is None:
             raise UprightError("Its tags hold no position; give the latitude and longitude.")
         tags = picture.tags

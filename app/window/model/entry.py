@@ -88,10 +88,7 @@ class Entry:
 
     @property
     def tagged_position(self) -> Position | None:
-        tags = self.facts.tags if self.facts else None
-        if tags is None or tags.latitude is None or tags.longitude is None:
-            return None
-        return Position(tags.latitude, tags.longitude, tags.altitude_m)
+        return self.facts.tags.position if self.facts else None
 
     @property
     def position(self) -> Position | None:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from upright360.engine.weights import Facts, read_weights
+from upright360.resources import FOLDER
 
 KIND = "terrain edge"
-SHIPPED = Path(str(files("upright360.resources") / "terrain_edges.safetensors"))
+SHIPPED = FOLDER / "terrain_edges.safetensors"
 
 
 @dataclass(frozen=True)
