@@ -1,5 +1,3 @@
-from .batch import Failed as Failed
-from .batch import level_many as level_many
 from .errors import Cancelled as Cancelled
 from .errors import UprightError as UprightError
 from .files.direction import write_direction as write_direction
@@ -9,11 +7,13 @@ from .files.picture import Kind as Kind
 from .files.picture import Picture as Picture
 from .files.read import read_picture as read_picture
 from .files.scan import scan as scan
-from .job import Levelled as Levelled
-from .job import estimate as estimate
-from .job import level as level
-from .plan import Task as Task
-from .plan import plan_tasks as plan_tasks
+from .jobs.batch import Failed as Failed
+from .jobs.batch import level_many as level_many
+from .jobs.job import Levelled as Levelled
+from .jobs.job import estimate as estimate
+from .jobs.job import level as level
+from .jobs.plan import Task as Task
+from .jobs.plan import plan_tasks as plan_tasks
 from .sphere.position import Position as Position
 from .sphere.projection import Crop as Crop
 from .sphere.tilt import Correction as Correction

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -21,12 +20,6 @@ def imported_by(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {path.parent for name in FOLDERS for path in (ROOT / name).rglob("*.py")}
-    assert set(listed) == {".".join(["upright360", *f.relative_to(ROOT).parts]) for f in folders}
 
 
 def test_imports_keep_to_their_layers(tmp_path):

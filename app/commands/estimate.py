@@ -38,8 +38,8 @@ def run(arguments: Namespace) -> int:
 
     from upright360.engine.files.output import atomic_output, prepare_folder
     from upright360.engine.files.picture import Kind
-    from upright360.engine.job import estimate as estimate_file
-    from upright360.engine.loader import LevellerFactory
+    from upright360.engine.jobs.job import estimate as estimate_file
+    from upright360.engine.jobs.loader import LevellerFactory
 
     if arguments.cmmatrix:
         prepare_folder(arguments.cmmatrix.parent)

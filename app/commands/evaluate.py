@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.engine.error_curve import plot_error_curves, prepare_plot
+    from upright360.engine.nets.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.upright.training import evaluate
     from upright360.engine.upright.training.fid import InceptionFeatures
     from upright360.engine.upright.training.panoramas import Panoramas

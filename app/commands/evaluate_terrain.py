@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
     import numpy as np
     from tqdm import tqdm
 
-    from upright360.engine.error_curve import plot_error_curves, prepare_plot
+    from upright360.engine.nets.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.terrain.orienter import SHIPPED_NETWORK
     from upright360.engine.terrain.skyline.weights import SHIPPED
     from upright360.engine.terrain.training import evaluate

@@ -17,7 +17,7 @@ from upright360.engine.files.options import ExportOptions
 
 if TYPE_CHECKING:
     from upright360.engine.files.scan import Scan
-    from upright360.engine.plan import Task
+    from upright360.engine.jobs.plan import Task
 
 
 def _format(text: str) -> str:
@@ -74,11 +74,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def check_arguments(arguments: Namespace) -> None:
-    from upright360.engine.loader import collector_paused
+    from upright360.engine.jobs.loader import collector_paused
 
     with collector_paused():  # NumPy and OpenCV load here
         from upright360.engine.files.output import Inputs
-        from upright360.engine.plan import check_suffix
+        from upright360.engine.jobs.plan import check_suffix
 
     out = Path(arguments.output)
     if (arguments.pitch is None) != (arguments.roll is None):
@@ -118,9 +118,9 @@ def _export_options(arguments: Namespace) -> ExportOptions:
 
 def run(arguments: Namespace) -> int:
     from upright360.app.commands.level_output import Tally
-    from upright360.engine.batch import level_many
     from upright360.engine.files.scan import scan
-    from upright360.engine.loader import LevellerFactory
+    from upright360.engine.jobs.batch import level_many
+    from upright360.engine.jobs.loader import LevellerFactory
 
     export = _export_options(arguments)
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
@@ -131,7 +131,7 @@ def run(arguments: Namespace) -> int:
         tally = stack.enter_context(Tally(found, factory, stack.enter_context(results_only())))
         listeners = [tally.add]
         if arguments.report:
-            from upright360.engine.report import csv_report
+            from upright360.engine.jobs.report import csv_report
 
             _check_report(arguments.report, tasks)
             listeners.append(stack.enter_context(csv_report(arguments.report, export.overwrite)))
@@ -153,7 +153,7 @@ def run(arguments: Namespace) -> int:
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
     from upright360.engine.files.picture import Kind
-    from upright360.engine.plan import Task, plan_tasks
+    from upright360.engine.jobs.plan import Task, plan_tasks
     from upright360.engine.sphere.tilt import Correction, Tilt
 
     out = Path(arguments.output)

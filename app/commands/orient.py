@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def check_arguments(arguments: Namespace) -> None:
-    from upright360.engine.plan import name_key
+    from upright360.engine.jobs.plan import name_key
     from upright360.engine.terrain.skyline.solve import Hints
 
     _given_position(arguments)
@@ -106,7 +106,7 @@ def _given_position(arguments: Namespace) -> Position | None:
 
 def _destinations(photos: list[str], out: str | None, *, is_overlay: bool) -> dict[str, Path]:
     from upright360.engine.files.formats import Format
-    from upright360.engine.plan import plan_tasks
+    from upright360.engine.jobs.plan import plan_tasks
 
     if out is None:
         return {}

@@ -44,7 +44,7 @@ def _changed(settings: Any, arguments: Namespace) -> Any:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.engine.device import choose_device, describe_device
+    from upright360.engine.nets.device import choose_device, describe_device
     from upright360.engine.upright.training.recipe import RECIPES
     from upright360.engine.upright.training.train import train
 

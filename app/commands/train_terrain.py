@@ -43,7 +43,7 @@ def check_arguments(arguments: Namespace) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.engine.device import choose_device
+    from upright360.engine.nets.device import choose_device
     from upright360.engine.terrain.training.posed import PosedSet
     from upright360.engine.terrain.training.scenery import Scenery
     from upright360.engine.terrain.training.synthetic import Region

@@ -19,7 +19,7 @@ from upright360.app.window.main_window import MainWindow
 from upright360.app.window.model import store
 from upright360.app.workers import favour_gui_thread
 from upright360.engine.errors import UprightError
-from upright360.engine.loader import LevellerFactory
+from upright360.engine.jobs.loader import LevellerFactory
 
 if TYPE_CHECKING:
     from upright360.engine.upright.leveller import Leveller

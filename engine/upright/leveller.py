@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from upright360.engine.device import choose_device
 from upright360.engine.errors import CancelCheck, UprightError
 from upright360.engine.files.metadata.record import read_record
 from upright360.engine.files.picture import Picture, strip_crop
 from upright360.engine.files.read import require_panorama
+from upright360.engine.nets.device import choose_device
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright import cmmatrix, verdict

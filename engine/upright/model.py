@@ -6,12 +6,12 @@ from typing import Any
 
 from torch import nn
 
+from upright360.engine.nets.weights import load_weights, require_plain_encoder, save_weights
 from upright360.engine.upright.calibration import Calibration
 from upright360.engine.upright.config import NetworkConfig
 from upright360.engine.upright.horizon import HorizonHead
 from upright360.engine.upright.line_fit import LineFit
 from upright360.engine.upright.network import UprightNetwork
-from upright360.engine.weights import load_weights, require_plain_encoder, save_weights
 
 _KIND = "levelling"
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import torch
 
-from upright360.engine.device import CPU, Placed
+from upright360.engine.nets.device import CPU, Placed
 from upright360.engine.upright.l2m import Coarse, joined
 from upright360.engine.upright.network import UprightNetwork, to_batch
 

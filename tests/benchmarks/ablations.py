@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
 from upright360.engine.upright.model import load_model

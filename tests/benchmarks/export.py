@@ -22,7 +22,7 @@ import simplejpeg
 from tests.peers import ffmpeg_command, nona_command
 from tests.scenes import photograph
 from upright360.engine.files.formats import Format
-from upright360.engine.job import ExportOptions, level
+from upright360.engine.jobs.job import ExportOptions, level
 from upright360.engine.sphere.tilt import Correction, Tilt
 
 PITCH, ROLL = 7.3, -4.1

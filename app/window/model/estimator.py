@@ -18,9 +18,9 @@ from upright360.app.window.model.survey import (
     survey,
 )
 from upright360.app.workers import Job, Lane, explain
-from upright360.engine.brackets import estimate_set
-from upright360.engine.job import estimate as estimate_file
-from upright360.engine.loader import LazyLeveller
+from upright360.engine.jobs.brackets import estimate_set
+from upright360.engine.jobs.job import estimate as estimate_file
+from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.upright.estimate import Estimate, Mappings
 
 if TYPE_CHECKING:

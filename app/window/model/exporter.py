@@ -13,8 +13,8 @@ from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.order import Item, Order, write
 from upright360.app.workers import Job, Lane, explain
-from upright360.engine.batch import Failed
 from upright360.engine.errors import Cancelled
+from upright360.engine.jobs.batch import Failed
 
 
 @dataclass

@@ -9,13 +9,13 @@ from pathlib import Path
 from upright360.app.window.model.adjustment import Export, Recipe
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.survey import Stamp, change_since, lasting, stamp_of
-from upright360.engine.batch import Failed, level_many
 from upright360.engine.errors import CancelCheck, Progress, UprightError, stop_if
 from upright360.engine.files.direction import write_direction
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.sidecar import sidecars
-from upright360.engine.job import Levelled
-from upright360.engine.plan import Task, plan_tasks
+from upright360.engine.jobs.batch import Failed, level_many
+from upright360.engine.jobs.job import Levelled
+from upright360.engine.jobs.plan import Task, plan_tasks
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Correction
 from upright360.engine.terrain.orientation import Orientation

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from upright360.app.workers import explain
-from upright360.engine import brackets
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_picture
 from upright360.engine.files.tags import Tags
+from upright360.engine.jobs import brackets
 from upright360.engine.sphere.projection import Crop
 
 THUMBNAIL_WIDTH = 256

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from upright360.engine.device import Placed, choose_device
+from upright360.engine.nets.device import Placed, choose_device
+from upright360.engine.nets.weights import load_weights, require_plain_encoder, save_weights
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import NetworkAnswer
 from upright360.engine.terrain.ground import Ground
@@ -25,7 +26,6 @@ from upright360.engine.terrain.network.model import (
     wrapped,
 )
 from upright360.engine.terrain.orientation import Orientation
-from upright360.engine.weights import load_weights, require_plain_encoder, save_weights
 
 _KIND = "terrain network"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from upright360.engine.weights import Facts, read_weights
+from upright360.engine.nets.weights import Facts, read_weights
 from upright360.resources import FOLDER
 
 KIND = "terrain edge"

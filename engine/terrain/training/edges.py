@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.projection import Equirect, Perspective, Projection
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Orientation, bearing_and_elevation

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from upright360.engine.errors import UprightError
-from upright360.engine.learning import Run, training_precision
+from upright360.engine.nets.learning import Run, training_precision
 from upright360.engine.sphere.projection import Crop, Equirect, Perspective
 from upright360.engine.terrain.ground import Relief
 from upright360.engine.terrain.network.config import NetworkConfig

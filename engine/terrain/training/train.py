@@ -11,7 +11,8 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
+from upright360.engine.nets.weights import save_weights
 from upright360.engine.terrain.network.config import NetworkConfig
 from upright360.engine.terrain.network.predict import save_network
 from upright360.engine.terrain.skyline.weights import KIND
@@ -20,7 +21,6 @@ from upright360.engine.terrain.training.network import PairMaker, train_network
 from upright360.engine.terrain.training.posed import PosedSet
 from upright360.engine.terrain.training.scenery import Scenery
 from upright360.engine.terrain.training.synthetic import Region
-from upright360.engine.weights import save_weights
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.resample import resample
 from upright360.engine.upright.calibration import stack_evidence
 from upright360.engine.upright.evidence import Evidence, gather

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from upright360.engine.learning import Run, training_precision
+from upright360.engine.nets.learning import Run, training_precision
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.network import UprightNetwork
 from upright360.engine.upright.training.losses import grid_loss, image_loss

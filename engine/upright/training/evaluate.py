@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from upright360.engine.device import choose_device
+from upright360.engine.nets.device import choose_device
 from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
 from upright360.engine.upright.leveller import Leveller
 from upright360.engine.upright.model import load_model

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.config import COARSE_HEIGHT

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.tilt import Tilt, heading_matrix

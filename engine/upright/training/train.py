@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from upright360.engine.errors import UprightError
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.upright.model import LevellingModel, load_model
 from upright360.engine.upright.runner import Runner
 from upright360.engine.upright.training import end_to_end, heads, lines

@@ -5,7 +5,7 @@ import torch
 from timm.optim import Muon
 from torch import Tensor, nn
 
-from upright360.engine.learning import Run, training_precision
+from upright360.engine.nets.learning import Run, training_precision
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.network import UprightNetwork

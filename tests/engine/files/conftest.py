@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cameras import CORRECTION
-from upright360.engine.job import ExportOptions, level
+from upright360.engine.jobs.job import ExportOptions, level
 
 
 @pytest.fixture

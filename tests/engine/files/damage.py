@@ -15,7 +15,7 @@ import psutil
 
 from tests.cameras import CORRECTION
 from upright360.engine.errors import UprightError
-from upright360.engine.job import ExportOptions, level
+from upright360.engine.jobs.job import ExportOptions, level
 from upright360.engine.sphere.tilt import Correction
 
 SPARE_BYTES = 2**30

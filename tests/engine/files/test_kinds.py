@@ -8,7 +8,7 @@ from tests.scenes import photograph
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind, strip_crop
 from upright360.engine.files.read import NotAPanorama, read_picture
-from upright360.engine.job import level
+from upright360.engine.jobs.job import level
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import Correction, Tilt
 

@@ -6,7 +6,7 @@ from tests.cameras import CORRECTION, THETA_XMP, TILT, save, scene
 from upright360.engine.files.direction import write_direction
 from upright360.engine.files.output import Inputs
 from upright360.engine.files.sidecar import Sidecars
-from upright360.engine.job import level
+from upright360.engine.jobs.job import level
 
 THEIRS = THETA_XMP.replace(b"two", b"their")
 

@@ -9,7 +9,7 @@ from PIL import Image
 from tests import scenes
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.read import read_picture
-from upright360.engine.job import level
+from upright360.engine.jobs.job import level
 from upright360.engine.sphere.projection import Crop, Equirect
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH

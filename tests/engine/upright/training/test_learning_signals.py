@@ -4,7 +4,7 @@ import scipy.linalg
 import torch
 
 from tests import scenes
-from upright360.engine.learning import Run
+from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright import cmmatrix
 from upright360.engine.upright.config import NetworkConfig

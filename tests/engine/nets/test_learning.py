@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from upright360.engine import learning
 from upright360.engine.errors import UprightError
-from upright360.engine.learning import Run
+from upright360.engine.nets import learning
+from upright360.engine.nets.learning import Run
 
 
 def fit(folder, seed=1, stop_at=None):

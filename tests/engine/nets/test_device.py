@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from upright360.engine.device import choose_device
 from upright360.engine.errors import UprightError
+from upright360.engine.nets.device import choose_device
 
 
 @pytest.mark.parametrize("driver_works", [True, False])

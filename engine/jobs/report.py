@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from upright360.engine.batch import Failed
 from upright360.engine.files import output
-from upright360.engine.job import Levelled
+from upright360.engine.jobs.batch import Failed
+from upright360.engine.jobs.job import Levelled
 
 VERSION = 1
 COLUMNS = (

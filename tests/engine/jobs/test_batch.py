@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from tests.cameras import CORRECTION, TILT, FixedLeveller, exif, save, scene
 from tests.scenes import photograph
-from upright360.engine.batch import DestinationError, Failed, level_many
-from upright360.engine.brackets import find_brackets
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.scan import scan
-from upright360.engine.job import ExportOptions, FileJob, level
-from upright360.engine.plan import Task, plan_tasks
+from upright360.engine.jobs.batch import DestinationError, Failed, level_many
+from upright360.engine.jobs.brackets import find_brackets
+from upright360.engine.jobs.job import ExportOptions, FileJob, level
+from upright360.engine.jobs.plan import Task, plan_tasks
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
 

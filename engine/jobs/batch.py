@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from upright360.engine import brackets
 from upright360.engine.errors import CancelCheck, Cancelled, Progress, UprightError, stop_if
 from upright360.engine.files import output
 from upright360.engine.files.memory import free_memory, require_memory
@@ -25,9 +24,10 @@ from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, NotAPanorama
 from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import sidecars
-from upright360.engine.job import FileJob, Levelled, SharedEstimate
-from upright360.engine.loader import LazyLeveller, LevellerSource, NetworkUnavailable
-from upright360.engine.plan import Task, name_key
+from upright360.engine.jobs import brackets
+from upright360.engine.jobs.job import FileJob, Levelled, SharedEstimate
+from upright360.engine.jobs.loader import LazyLeveller, LevellerSource, NetworkUnavailable
+from upright360.engine.jobs.plan import Task, name_key
 
 if TYPE_CHECKING:
     from upright360.engine.upright.estimate import Estimate

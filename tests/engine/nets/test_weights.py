@@ -4,7 +4,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from upright360.engine.errors import UprightError
-from upright360.engine.weights import load_weights, save_weights
+from upright360.engine.nets.weights import load_weights, save_weights
 from upright360.resources import FOLDER
 
 

@@ -14,8 +14,8 @@ from tests.scenes import photograph, room
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files import output
 from upright360.engine.files.metadata.xmp import parse_xmp
-from upright360.engine.job import ExportOptions, estimate, level
-from upright360.engine.loader import LevellerFactory
+from upright360.engine.jobs.job import ExportOptions, estimate, level
+from upright360.engine.jobs.loader import LevellerFactory
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
 OVERWRITE = ExportOptions(overwrite=True)

@@ -27,9 +27,9 @@ from upright360.engine.files.read import (
 from upright360.engine.files.rotate import Rotation
 from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import Sidecars, sidecars
-from upright360.engine.footprint import memory_needed
-from upright360.engine.loader import LazyLeveller, LevellerSource
-from upright360.engine.plan import Task
+from upright360.engine.jobs.footprint import memory_needed
+from upright360.engine.jobs.loader import LazyLeveller, LevellerSource
+from upright360.engine.jobs.plan import Task
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate

@@ -1,0 +1,1 @@
+"""The export job, for one file and for many."""

@@ -1,0 +1,1 @@
+"""What every network here shares: devices, weights and the training loop."""
