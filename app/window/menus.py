@@ -4,22 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QSizePolicy,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
 
+from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.estimator import Estimator
+from upright360.app.window.opener import Opener
+from upright360.app.window.terrain.finder import Finder
 from upright360.app.window.views.controls import action
 from upright360.app.window.views.export_dialog import Scope
 from upright360.app.window.views.page import Items, Page
 from upright360.engine import __version__
 from upright360.engine.files.picture import Kind
 from upright360.resources import SAMPLE
-
-if TYPE_CHECKING:
-    from upright360.app.window.main_window import MainWindow
 
 _KINDS = {
     None: "&Automatic",
@@ -54,27 +62,37 @@ def _actions(items: Items) -> list[QAction]:
 
 def _can_accept(entry: Entry, on_terrain: bool = False) -> bool:
     if entry.is_photo or on_terrain:
-        return bool(entry.answer and not entry.own_orientation)
+        return bool(entry.direction.answer and not entry.direction.own_orientation)
     return bool(entry.estimate and not entry.adjustment.tilt)
 
 
 class Menus(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    export_asked = Signal(Scope)
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        opener: Opener,
+        estimator: Estimator,
+        finder: Finder,
+    ) -> None:
         super().__init__(window)
-        self._window, self._document = window, window.document
+        self._window, self._document, self._opener = window, document, opener
+        self._estimator, self._finder = estimator, finder
         self._make_file_actions()
         self._make_picture_actions()
         for signal in (
-            window.document.entries_changed,
-            window.document.list_changed,
-            window.document.selection_changed,
-            window.document.current_changed,
+            document.entries_changed,
+            document.list_changed,
+            document.selection_changed,
+            document.current_changed,
         ):
             signal.connect(self._enable)
         self._enable()
 
     def _make_file_actions(self) -> None:
-        window, opener, keys = self._window, self._window.opener, QKeySequence.StandardKey
+        window, opener, keys = self._window, self._opener, QKeySequence.StandardKey
         make = partial(action, window)
         self.open = make("&Open…", keys.Open, "Open pictures", opener.choose_files)
         self.open_folder = make(
@@ -87,17 +105,15 @@ class Menus(QObject):
             "&Export…",
             "Ctrl+E",
             "Export the selection",
-            partial(window.ask_export, Scope.SELECTION),
+            partial(self.export_asked.emit, Scope.SELECTION),
         )
         self.export_all = make(
             "Export &All…",
             "Ctrl+Shift+E",
             "Export every picture",
-            partial(window.ask_export, Scope.ALL),
+            partial(self.export_asked.emit, Scope.ALL),
         )
-        self.cancel = make(
-            "&Cancel Export", "Ctrl+.", "Stop exporting", window.exporter.cancel, short="Cancel"
-        )
+        self.cancel = make("&Cancel Export", "Ctrl+.", "Stop exporting", short="Cancel")
         self.remove = make(
             "&Remove from List",
             "Del; Ctrl+W",
@@ -139,11 +155,11 @@ class Menus(QObject):
             "Group Exposure &Brackets", "Ctrl+G", "Give each exposure set one tilt", checkable=True
         )
         self.brackets.setChecked(True)
-        self.brackets.toggled.connect(window.estimator.group_brackets)
+        self.brackets.toggled.connect(self._estimator.group_brackets)
         self.terrain = make(
             "&Terrain", "6", "Find north and tilt from the mountains", checkable=True
         )
-        self.terrain.triggered.connect(window.finder.show_panoramas)
+        self.terrain.triggered.connect(self._finder.show_panoramas)
         self.kind_menu, group = QMenu("&Treat As", window), QActionGroup(self)
         self.kinds: dict[Kind | None, QAction] = {}
         for kind, text in _KINDS.items():
@@ -162,7 +178,7 @@ class Menus(QObject):
         edit = [item for page in pages for item in page.edit_items]
         files = [item for page in pages for item in page.file_items]
         adjust = [item for page in pages for item in page.adjust_items]
-        opening: Items = [self.open, self.open_folder, window.opener.recent_menu, self.sample]
+        opening: Items = [self.open, self.open_folder, self._opener.recent_menu, self.sample]
         exporting = [self.export, self.export_all, self.cancel]
         menus: dict[str, Items] = {
             "&File": [*opening, None, *exporting, *files, None, self.remove, self.quit],
@@ -185,7 +201,8 @@ class Menus(QObject):
         for made in self.toolbar.findChildren(QToolButton):
             if made.defaultAction():
                 made.setMinimumSize(made.sizeHint() + QSize(10, 6))
-        window.filmstrip.addActions([self.looks_right, *_actions(edit), self.export, self.remove])
+        self.for_pictures = [self.looks_right, *_actions(edit), self.export, self.remove]
+        """What a right click on a picture offers."""
 
     def offer_only(self, shown: Page, pages: Sequence[Page]) -> None:
         for page in pages:
@@ -204,10 +221,10 @@ class Menus(QObject):
             self.next,
         ):
             made.setEnabled(current is not None)
-        doubts = len(document.to_check())
+        doubts = len(document.tally.doubtful)
         self.next_to_check.setEnabled(doubts > 0)
         self.next_to_check.setIconText(f"Next to Check ({doubts})" if doubts else "Next to Check")
-        on_terrain = self._window.finder.entry
+        on_terrain = self._finder.entry
         self.terrain.setEnabled(bool(current and current.is_panorama))
         self.terrain.setChecked(on_terrain is not None)
         if on_terrain and on_terrain.is_panorama:
@@ -219,8 +236,8 @@ class Menus(QObject):
 
     def _accept(self) -> None:
         """What is on show: over the terrain that is a panorama's direction, not its estimate."""
-        if (entry := self._window.finder.entry) and entry.is_panorama:
-            self._document.adjust("Looks Right", orientation=entry.orientation)
+        if (entry := self._finder.entry) and entry.is_panorama:
+            self._document.adjust("Looks Right", orientation=entry.direction.orientation)
         else:
             self._document.accept_selection()
 

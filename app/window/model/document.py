@@ -13,14 +13,32 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoStack
 
 from upright360.app.window.model.adjustment import Adjustment, Export
+from upright360.app.window.model.direction import Sighting
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.keeper import Keeper
 from upright360.app.window.model.store import Store
 from upright360.app.window.model.survey import Stamp, Survey
+from upright360.app.window.model.tally import Tally
 from upright360.app.window.model.undo import Changes, Edit, Removal
-from upright360.engine.errors import UprightError
+from upright360.engine.sphere.position import Position
+from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.upright.estimate import Estimate
 
 _UNDO_STEPS = 1000
+
+Fields = dict[str, Any]
+
+
+def _unread(entry: Entry) -> Fields:
+    """What makes an entry's file be read again."""
+    gone = ("survey", "own_estimate", "estimate_problem", "export_problem")
+    return {"revision": entry.revision + 1, "sightings": {}} | dict.fromkeys(gone)
+
+
+def _adopting(entry: Entry, adjustment: Adjustment) -> Fields:
+    fields = {"adjustment": adjustment, "export_problem": None}
+    return fields if adjustment.kind is entry.adjustment.kind else fields | _unread(entry)
 
 
 class Document(QObject):
@@ -41,23 +59,23 @@ class Document(QObject):
         self.pointer: np.ndarray | None = None
         """The source direction under the pointer on the sphere, for the other views to mark."""
         self.undo_stack = QUndoStack(self, undoLimit=_UNDO_STEPS)
-        self._store = store
+        self.tally = Tally([])
+        self._keeper = Keeper(store, self.store_failed.emit)
         self._editing = False
         self._offered: Path | None = None
-        self._unsaved: Changes = {}
-        self._promised: dict[Entry, dict[str, Any]] = {}
-        self._store_problems: set[str] = set()
+        self._promised: dict[Entry, Fields] = {}
 
     @property
     def has_unsaved(self) -> bool:
         """Only while the store cannot be written."""
-        return bool(self._unsaved)
+        return bool(self._keeper.unsaved)
 
     def add(self, paths: Iterable[Path]) -> None:
         """Append the files that are not open yet, and show the first of those given."""
         known = {entry.path: entry for entry in self.entries}
         given = [known.setdefault(path, Entry(path)) for path in paths]
         self.entries = list(known.values())
+        self.tally = Tally(self.entries)
         self.list_changed.emit()
         if given:
             self.select(given[0])
@@ -82,6 +100,7 @@ class Document(QObject):
         place = self.entries.index(self.current) if self.current else 0
         ahead = self.entries[place:] + self.entries[:place][::-1]
         self.entries = [entry for entry in self.entries if entry.path not in gone]
+        self.tally = Tally(self.entries)
         self.select(next((entry for entry in ahead if entry.path not in gone), None))
         self.list_changed.emit()
 
@@ -95,14 +114,14 @@ class Document(QObject):
 
     def step(self, offset: int) -> None:
         if self.current:
-            place = self.entries.index(self.current) + offset
+            place = self.tally.rows[self.current] + offset
             self.select(self.entries[min(max(place, 0), len(self.entries) - 1)])
 
     def to_check(self) -> list[Entry]:
         """Worst first, with one entry for each exposure set."""
-        doubts = {e.lead: e for e in self.entries if e.needs_check and not e.obstacle}
         return sorted(
-            doubts.values(), key=lambda e: -e.estimate.uncertainty_deg if e.estimate else 0
+            self.tally.doubtful,
+            key=lambda e: (-e.estimate.uncertainty_deg if e.estimate else 0, self.tally.rows[e]),
         )
 
     def show_next_to_check(self) -> None:
@@ -118,13 +137,6 @@ class Document(QObject):
     def point_at(self, direction: np.ndarray | None) -> None:
         self.pointer = direction
         self.pointer_moved.emit()
-
-    def announce(self, entries: Iterable[Entry]) -> None:
-        """Tell the views that these entries, and so their exposure sets, have changed."""
-        changed = list({mate: None for entry in entries for mate in entry.bracket or [entry]})
-        self.entries_changed.emit(changed)
-        if self.current in changed:
-            self.current_changed.emit()
 
     def adjust(self, text: str, gesture: object | None = None, **fields: Any) -> None:
         """Set fields of the current picture's adjustment, as one step to undo."""
@@ -144,17 +156,17 @@ class Document(QObject):
 
     def accept_selection(self) -> None:
         """Keep each estimate as it is now, even if later weights would answer differently."""
-        wishes: dict[Entry, dict[str, Any]] = {
+        wishes: dict[Entry, Fields] = {
             entry: {"tilt": entry.estimate.tilt, "accepted": True}
             for entry in self.selection
             if entry.estimate and not entry.adjustment.tilt
         }
-        photos = [entry for entry in self.selection if entry.is_photo and entry.orientation]
-        wishes |= {entry: {"orientation": entry.orientation} for entry in photos}
+        facing = {entry: entry.direction.orientation for entry in self.selection if entry.is_photo}
+        wishes |= {entry: {"orientation": found} for entry, found in facing.items() if found}
         self.edit("Looks Right", wishes)
 
     def edit(
-        self, text: str, wishes: Mapping[Entry, dict[str, Any]], gesture: object | None = None
+        self, text: str, wishes: Mapping[Entry, Fields], gesture: object | None = None
     ) -> None:
         """Set fields for several pictures. An exposure set always moves as one."""
         before: Changes = {}
@@ -171,109 +183,97 @@ class Document(QObject):
 
     def set_brackets(self, sets: Sequence[tuple[Entry, ...]]) -> None:
         wanted = {mate: bracket for bracket in sets for mate in bracket}
-        changed = [entry for entry in self.entries if entry.bracket != wanted.get(entry, ())]
-        for entry in changed:
-            entry.bracket, entry.own_estimate = wanted.get(entry, ()), None
+        self._change(
+            {
+                entry: {"bracket": wanted.get(entry, ()), "own_estimate": None}
+                for entry in self.entries
+                if entry.bracket != wanted.get(entry, ())
+            }
+        )
         for bracket in sets:
             tilts = {mate.adjustment.tilt for mate in bracket}
             if None in tilts and len(tilts) == 2:  # adjusted before the rest of its set was read
                 first = next(mate.adjustment for mate in bracket if mate.adjustment.tilt)
                 fields = {"tilt": first.tilt, "accepted": first.accepted, "yaw_deg": first.yaw_deg}
                 self.edit("Share Tilt", {bracket[0]: fields})
-        self.announce(changed)
 
     def take_survey(self, entry: Entry, revision: int, survey: Survey) -> None:
         if entry.revision != revision or entry.survey:
             return
-        entry.survey, entry.missing = survey, survey.stamp is None
+        fields: Fields = {"survey": survey, "missing": survey.stamp is None}
         if survey.key:
-            self._adopt(entry, self._stored(survey.key) or Adjustment())
-        elif not entry.missing:
-            entry.adjustment = Adjustment()
-        if entry.survey and (fields := self._promised.pop(entry, None)) and entry.is_panorama:
-            self.edit("Paste Tilt", {entry: fields})
-        self.announce([entry])
+            fields |= _adopting(entry, self._keeper.load(survey.key) or Adjustment())
+        elif survey.stamp is not None:
+            fields["adjustment"] = Adjustment()
+        self._change({entry: fields})
+        if entry.survey and (promised := self._promised.pop(entry, None)) and entry.is_panorama:
+            self.edit("Paste Tilt", {entry: promised})
 
     def take_stamp(self, entry: Entry, stamp: Stamp | None) -> None:
         """Note what is on disk now: a changed file is read again, a missing one is marked."""
-        if entry.survey is None and not entry.missing:
+        survey = entry.survey
+        if survey is None and not entry.missing:
             return
-        if entry.survey and entry.survey.stamp == ():
-            entry.survey = replace(entry.survey, stamp=stamp)
-        was_missing, entry.missing = entry.missing, stamp is None
-        if stamp and (was_missing or (entry.survey and entry.survey.stamp != stamp)):
-            self._forget_file(entry)
-        elif was_missing == entry.missing:
-            return
-        self.announce([entry])
+        if stamp is None:
+            if not entry.missing:
+                self._change({entry: {"missing": True}})
+        elif entry.missing or (survey and survey.stamp not in (stamp, ())):
+            self._change({entry: {"missing": False} | _unread(entry)})
+        elif survey and survey.stamp == ():
+            self._change({entry: {"survey": replace(survey, stamp=stamp)}})
 
-    def take_export(self, key: str, export: Export) -> None:
+    def take_estimate(
+        self, entry: Entry, revision: int, estimate: Estimate | None, problem: str | None = None
+    ) -> None:
+        if entry.revision == revision:
+            self._change({entry: {"own_estimate": estimate, "estimate_problem": problem}})
+
+    def take_sighting(self, entry: Entry, position: Position, crop: Crop, found: Sighting) -> None:
+        self._change({entry: {"sightings": {**entry.sightings, (position, crop): found}}})
+
+    def forget_sightings(self) -> None:
+        self._change({entry: {"sightings": {}} for entry in self.entries})
+
+    def take_export(self, entry: Entry, key: str, export: Export) -> None:
         """Not a step to undo: the file stays as it is written."""
-        sharing = [entry for entry in self.entries if entry.key == key]
-        known = self._stored(key) or Adjustment()
+        known = self._keeper.load(key) or Adjustment()
         ends = export.source, export.path
         exports = *(old for old in known.exports if (old.source, old.path) != ends), export
-        self._save({key: {"exports": exports}})
-        for entry in sharing:
-            entry.adjustment = replace(entry.adjustment, exports=exports)
-        self.announce(sharing)
+        self._keeper.save({key: {"exports": exports}})
+        changes: dict[Entry, Fields] = {
+            copy: {"adjustment": replace(copy.adjustment, exports=exports)}
+            for copy in self.tally.by_key[key]
+        }
+        changes.setdefault(entry, {}).update(export_problem=None, export_is_gone=False)
+        self._change(changes)
+
+    def take_export_problem(self, entry: Entry, problem: str) -> None:
+        self._change({entry: {"export_problem": problem}})
+
+    def take_gone_exports(self, gone: Mapping[Entry, bool]) -> None:
+        news = (entry for entry in gone if entry.export_is_gone != gone[entry])
+        self._change({entry: {"export_is_gone": gone[entry]} for entry in news})
 
     def sync_store(self) -> None:
         """Save what could not be saved before, and take in what other windows have changed."""
-        self._save({})
-        try:
-            if not self._store.changed_elsewhere():
-                return
-        except UprightError as error:
-            return self._report(error)
-        stored = {e: self._stored(e.key) or e.adjustment for e in self.entries if e.key}
-        changed = [entry for entry in stored if stored[entry] != entry.adjustment]
-        for entry in changed:
-            self._adopt(entry, stored[entry])
-        self.announce(changed)
+        self._keeper.save({})
+        if self._keeper.changed_elsewhere():
+            stored = {e: self._keeper.load(e.key) or e.adjustment for e in self.entries if e.key}
+            self._change({e: _adopting(e, new) for e, new in stored.items() if new != e.adjustment})
 
     def _apply(self, changes: Changes) -> None:
-        self._save(changes)
-        touched = [entry for entry in self.entries if entry.key in changes]
-        if touched and not self._editing and not set(touched) & set(self.selection):
-            self.select(touched[0])  # an undo or redo must never happen out of sight
-        for entry in touched:
-            self._adopt(entry, replace(entry.adjustment, **changes[entry.key or ""]))
-        self.announce(touched)
+        self._keeper.save(changes)
+        touched = {entry: changes[key] for key in changes for entry in self.tally.by_key[key]}
+        if touched and not self._editing and touched.keys().isdisjoint(self.selection):
+            self.select(next(iter(touched)))  # an undo or redo must never happen out of sight
+        self._change({e: _adopting(e, replace(e.adjustment, **new)) for e, new in touched.items()})
 
-    def _adopt(self, entry: Entry, adjustment: Adjustment) -> None:
-        if adjustment.kind is not entry.adjustment.kind:
-            self._forget_file(entry)
-        entry.adjustment, entry.export_problem = adjustment, None
-
-    def _forget_file(self, entry: Entry) -> None:
-        entry.revision += 1
-        entry.survey = entry.own_estimate = None
-        entry.estimate_problem = entry.export_problem = None
-        entry.sightings.clear()
-
-    def _stored(self, key: str) -> Adjustment | None:
-        """None if the store cannot be read and this window has nothing of its own."""
-        try:
-            stored = self._store.load(key)
-        except UprightError as error:
-            self._report(error)
-            if key not in self._unsaved:
-                return None
-            stored = Adjustment()
-        return replace(stored, **self._unsaved.get(key, {}))
-
-    def _save(self, changes: Changes) -> None:
-        for key, fields in changes.items():
-            self._unsaved.setdefault(key, {}).update(fields)
-        try:
-            if self._unsaved:
-                self._store.save(self._unsaved)
-                self._unsaved = {}
-        except UprightError as error:
-            self._report(error)
-
-    def _report(self, error: UprightError) -> None:
-        if str(error) not in self._store_problems:
-            self._store_problems.add(str(error))
-            self.store_failed.emit(str(error))
+    def _change(self, changes: Mapping[Entry, Fields]) -> None:
+        """The only way in which an entry changes. Its exposure set is announced with it."""
+        for entry, fields in changes.items():
+            vars(entry).update(fields)
+        if changed := list({mate: None for entry in changes for mate in entry.bracket or [entry]}):
+            self.tally.update(changed)
+            self.entries_changed.emit(changed)
+            if self.current in changed:
+                self.current_changed.emit()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from upright360.app.window.model.document import Document
-from upright360.app.window.model.entry import Entry, State
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.state import State
 from upright360.app.window.model.survey import (
     THUMBNAIL_WIDTH,
     Survey,
@@ -33,7 +35,7 @@ def _awaits_news(entry: Entry, must_group: bool) -> bool:
     if entry.facts is None or entry.obstacle:
         return entry.needs_survey
     if entry.is_photo:
-        return entry.direction_state is State.WAITING
+        return entry.direction.state is State.WAITING
     if entry.adjustment.tilt and not entry.facts.crop_is_guess:
         return False
     return entry.needs_estimate or (must_group and entry.facts.tags.exposure_ev is not None)
@@ -42,34 +44,40 @@ def _awaits_news(entry: Entry, must_group: bool) -> bool:
 class Estimator(QObject):
     device_changed = Signal(str)
     mappings_arrived = Signal()
+    grouped = Signal()
+    """The search for exposure sets has ended, which may settle pictures without changing them."""
 
     def __init__(self, document: Document, lane: Lane, load: Callable[[], Leveller]) -> None:
         super().__init__(document)
         self._document, self._lane, self._leveller = document, lane, LazyLeveller(load)
-        self.urgent: Sequence[Entry] = ()
-        """Entries that an export is waiting for."""
+        self._urgent: deque[Entry] = deque()
         self.device_name = ""
         self._wants_brackets = True
-        self._grouped: list[Survey | None] = []
-        """The surveys among which exposure sets were last looked for."""
+        self._grouped: dict[Entry, Survey | None] = {}
+        """What exposure sets were last looked for among."""
+        self._must_group = False
         self._mappings: tuple[Estimate, Mappings] | None = None
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._advance)
-        for signal in (document.list_changed, document.entries_changed, document.current_changed):
-            signal.connect(self._wake)
+        document.list_changed.connect(self._regroup)
+        document.entries_changed.connect(self._note)
+        document.current_changed.connect(self._wake)
 
     @property
     def remaining(self) -> int:
-        return sum(entry.needs_survey or entry.needs_estimate for entry in self._document.entries)
+        return len(self._document.tally.unread.keys() | self._document.tally.unestimated.keys())
 
     def are_settled(self, entries: Sequence[Entry]) -> bool:
         """Whether each has its final correction, or is known to get none."""
-        must_group = self._must_group
-        return not any(_awaits_news(entry, must_group) for entry in entries)
+        return not any(_awaits_news(entry, self._must_group) for entry in entries)
+
+    def hurry(self, entries: Sequence[Entry]) -> None:
+        """Estimate these before the rest, since an export is waiting for them."""
+        self._urgent = deque(entries)
 
     def group_brackets(self, wanted: bool) -> None:
         self._wants_brackets = wanted
-        self._wake()
+        self._regroup()
 
     def mappings(self) -> Mappings | None:
         """The decoders' output for the current picture. If None, `mappings_arrived` follows."""
@@ -95,30 +103,42 @@ class Estimator(QObject):
         entries = self._document.entries if self._wants_brackets else []
         return [entry for entry in entries if not entry.missing]
 
-    @property
-    def _must_group(self) -> bool:
-        return [entry.survey for entry in self._groupable] != self._grouped
+    def _regroup(self) -> None:
+        self._must_group = {entry: entry.survey for entry in self._groupable} != self._grouped
+        self._wake()
+
+    def _note(self, changed: Sequence[Entry]) -> None:
+        for entry in changed if self._wants_brackets else ():
+            self._must_group |= self._grouped.get(entry) is not (
+                None if entry.missing else entry.survey
+            )
+        self._wake()
 
     def _wake(self) -> None:
         self._soon.start()
 
     def _advance(self) -> None:
-        current, entries = self._document.current, self._document.entries
+        current, tally = self._document.current, self._document.tally
         if self._lane.is_busy(self) or current is None:
             return
         if current.needs_survey:
             return  # the preview is reading it, and should have the processor until it shows
-        unread = [entry for entry in entries if entry.needs_survey]
-        if unread and not self.device_name and unread[0] in entries[:_FIRST_THUMBNAILS]:
-            self._survey(unread[0])
+        unread = next(iter(tally.unread), None)
+        if unread and not self.device_name and tally.rows[unread] < _FIRST_THUMBNAILS:
+            self._survey(unread)
         elif not unread and self._must_group:
             self._group()
         elif current.needs_estimate:
             self._estimate(current.lead)
         elif unread:
-            self._survey(unread[0])
-        elif entry := next((e for e in (*self.urgent, *entries) if e.needs_estimate), None):
+            self._survey(unread)
+        elif entry := self._most_urgent() or next(iter(tally.unestimated), None):
             self._estimate(entry.lead)
+
+    def _most_urgent(self) -> Entry | None:
+        while self._urgent and not self._urgent[0].needs_estimate:
+            self._urgent.popleft()
+        return self._urgent[0] if self._urgent else None
 
     def _survey(self, entry: Entry) -> None:
         path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
@@ -136,12 +156,14 @@ class Estimator(QObject):
 
     def _group(self) -> None:
         entries = {entry.path: entry for entry in self._groupable}
-        surveys = [entry.survey for entry in entries.values()]
+        surveys = {entry: entry.survey for entry in entries.values()}
         facts = {path: e.facts for path, e in entries.items() if e.facts and e.is_panorama}
 
         def done(sets: list[list[Path]]) -> None:
             self._grouped = surveys
             self._document.set_brackets([tuple(entries[path] for path in paths) for paths in sets])
+            self._regroup()
+            self.grouped.emit()
 
         self._lane.submit(self, lambda job: exposure_sets(facts), done, lambda error: done([]))
 
@@ -160,9 +182,8 @@ class Estimator(QObject):
             return estimate, leveller.device_name
 
         def finish(estimate: Estimate | None, problem: str | None) -> None:
-            if entry.revision == revision:
-                entry.own_estimate, entry.estimate_problem = estimate, problem
-            self._document.announce([entry])
+            self._document.take_estimate(entry, revision, estimate, problem)
+            self._wake()
 
         def done(result: tuple[Estimate, str]) -> None:
             if result[1] != self.device_name:

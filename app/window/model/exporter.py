@@ -36,10 +36,13 @@ class Exporter(QObject):
         super().__init__(document)
         self._document, self._estimator, self._lane = document, estimator, lane
         self._queue: list[Report] = []
+        self._awaited: Entry | None = None
+        """The last picture that the first order waits for."""
         self.share: float | None = None
         """Of the first order; None while it waits for estimates."""
         document.entries_changed.connect(self._advance)
         document.list_changed.connect(self._advance)
+        estimator.grouped.connect(self._advance)
 
     @property
     def report(self) -> Report | None:
@@ -61,13 +64,18 @@ class Exporter(QObject):
     def _advance(self) -> None:
         if self.share is not None or not self._queue:
             return
-        report, still_open = self._queue[0], set(self._document.entries)
-        entries = [entry for entry in report.order.entries if entry in still_open]
-        self._estimator.urgent = entries
-        if not self._estimator.are_settled(entries):
+        report, still_open = self._queue[0], self._document.tally.rows
+        awaited = self._awaited
+        if awaited and awaited in still_open and not self._estimator.are_settled([awaited]):
             return
-        report.failures += [entry.refusal for entry in entries if entry.refusal]
-        self._start(report.order, [entry for entry in entries if not entry.refusal])
+        entries = [entry for entry in report.order.entries if entry in still_open]
+        self._estimator.hurry(entries)
+        unsettled = (e for e in reversed(entries) if not self._estimator.are_settled([e]))
+        self._awaited = next(unsettled, None)
+        if self._awaited:
+            return
+        report.failures += [entry.delivery.refusal for entry in entries if entry.delivery.refusal]
+        self._start(report.order, [entry for entry in entries if not entry.delivery.refusal])
 
     def _start(self, order: Order, entries: list[Entry]) -> None:
         names = order.destinations(self._document.entries)
@@ -98,9 +106,8 @@ class Exporter(QObject):
 
     def _take_failure(self, entry: Entry, item: Item, problem: str) -> None:
         self._queue[0].failures.append(problem)
-        if entry.recipe == item.recipe:
-            entry.export_problem = problem
-            self._document.announce([entry])
+        if entry.delivery.recipe == item.recipe:
+            self._document.take_export_problem(entry, problem)
 
     def _take_export(
         self, entry: Entry, item: Item, export: Export, notices: tuple[str, ...]
@@ -109,15 +116,15 @@ class Exporter(QObject):
         report.exported.append(entry)
         for notice in notices:
             report.notices.setdefault(notice, []).append(entry)
-        entry.export_problem, entry.export_is_gone = None, False
-        self._document.take_export(item.key, export)
+        self._document.take_export(entry, item.key, export)
         self.progressed.emit()
 
     def _finish(self, error: Exception | None) -> None:
         report = self._queue.pop(0)
         if error is not None:
             report.stopped = "Cancelled." if isinstance(error, Cancelled) else explain(error)
-        self.share, self._estimator.urgent = None, ()
+        self.share = self._awaited = None
+        self._estimator.hurry(())
         self.finished.emit(report)
         self._advance()
         self.progressed.emit()

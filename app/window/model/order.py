@@ -71,10 +71,10 @@ class Item:
             Task(entry.path, destination, entry.correction, crop, entry.adjustment.kind),
             entry.key,
             entry.survey.stamp,
-            entry.recipe,
-            entry.orientation if entry.is_photo else None,
-            entry.position,
-            next((export for export in entry.exports if export.path == destination), None),
+            entry.delivery.recipe,
+            entry.direction.orientation if entry.is_photo else None,
+            entry.direction.position,
+            next((export for export in entry.delivery.exports if export.path == destination), None),
         )
 
     def owns_destination(self) -> bool:

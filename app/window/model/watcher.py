@@ -36,14 +36,12 @@ class Watcher(QObject):
         self._lane.submit(self, lambda job: [stamp_of(path) for path in paths], done)
 
     def _look_at_exports(self) -> None:
-        watched = {entry: export for entry in self._document.entries if (export := entry.export)}
+        latest = ((entry, entry.delivery.latest) for entry in self._document.entries)
+        watched = {entry: export for entry, export in latest if export}
 
         def done(gone: set[Entry]) -> None:
-            unchanged = (entry for entry, export in watched.items() if entry.export == export)
-            if news := [entry for entry in unchanged if entry.export_is_gone != (entry in gone)]:
-                for entry in news:
-                    entry.export_is_gone = entry in gone
-                self._document.announce(news)
+            unchanged = (e for e, export in watched.items() if e.delivery.latest == export)
+            self._document.take_gone_exports({entry: entry in gone for entry in unchanged})
 
         def work(job: Job) -> set[Entry]:
             return {entry for entry, export in watched.items() if not stamp_of(export.path)}

@@ -82,15 +82,18 @@ class TerrainActions(QObject):
     def _enable(self) -> None:
         if (entry := self._finder.entry) is None:
             return
-        drawn, found = self._aim.camera is not None, entry.orientation is not None
+        drawn, found = self._aim.camera is not None, entry.direction.orientation is not None
         for made, usable in (
             (self.solve, drawn and len(self._aim.pins) > 1),
             (self.clear, self._aim.pins),
-            (self.next_answer, entry.answer and len(entry.answer.candidates) > 1),
-            (self.reset, entry.own_orientation),
+            (
+                self.next_answer,
+                entry.direction.answer and len(entry.direction.answer.candidates) > 1,
+            ),
+            (self.reset, entry.direction.own_orientation),
             (self.level, found and entry.is_panorama),
             (self.attention, entry.is_photo),
-            (self.save_copy, found and not entry.direction_is_doubtful),
+            (self.save_copy, found and not entry.direction.is_doubtful),
             (self.save_overlay, found and drawn),
         ):
             made.setEnabled(bool(usable))
@@ -99,6 +102,6 @@ class TerrainActions(QObject):
         self._aim.solve("Solve from Pins", self._aim.pins)
 
     def _choose_next(self) -> None:
-        if (entry := self._finder.entry) and entry.answer:
-            rank = -1 if entry.answer_rank is None else entry.answer_rank
-            self._aim.choose((rank + 1) % len(entry.answer.candidates))
+        if (entry := self._finder.entry) and entry.direction.answer:
+            rank = -1 if entry.direction.answer_rank is None else entry.direction.answer_rank
+            self._aim.choose((rank + 1) % len(entry.direction.answer.candidates))

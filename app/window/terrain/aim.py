@@ -114,8 +114,8 @@ class Aim(QObject):
     def choose(self, index: int) -> None:
         """Pins go, since their bearings were taken from the eye of another answer."""
         entry = self.finder.entry
-        if entry and entry.answer and 0 <= index < len(entry.answer.candidates):
-            chosen = entry.answer.candidates[index].orientation
+        if entry and entry.direction.answer and 0 <= index < len(entry.direction.answer.candidates):
+            chosen = entry.direction.answer.candidates[index].orientation
             self._document.adjust("Choose Answer", orientation=chosen, pins=())
 
     def pin(self, point: Point | None = None, target: np.ndarray | None = None) -> None:
@@ -152,7 +152,7 @@ class Aim(QObject):
 
     def level_by_terrain(self) -> None:
         """Gives a panorama's sliders the tilt, and the heading that puts north in the middle."""
-        if self.finder.entry and (found := self.finder.entry.orientation):
+        if self.finder.entry and (found := self.finder.entry.direction.orientation):
             yaw_deg = math.remainder(-found.heading_deg, 360)
             self._document.set_tilt("Level by Terrain", found.tilt, yaw_deg=yaw_deg)
             self.finder.show_panoramas(False)

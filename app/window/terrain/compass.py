@@ -43,9 +43,11 @@ class Compass(QWidget):
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(palette.placeholderText())
-            for candidate in entry.answer.candidates if entry and entry.answer else ():
+            for candidate in (
+                entry.direction.answer.candidates if entry and entry.direction.answer else ()
+            ):
                 painter.drawEllipse(_towards(candidate.orientation.heading_deg, radius - 6), 2, 2)
-            if entry and (shown := entry.orientation):
+            if entry and (shown := entry.direction.orientation):
                 painter.setPen(QPen(accent, 2))
                 painter.drawLine(QPointF(), _towards(shown.heading_deg, radius))
                 accent.setAlpha(90)

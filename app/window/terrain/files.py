@@ -35,9 +35,9 @@ class Files(QObject):
         self._choose_model("Choose an Elevation File", QFileDialog.FileMode.ExistingFile)
 
     def save_copy(self) -> None:
-        if (entry := self._finder.entry) and (found := entry.orientation):
+        if (entry := self._finder.entry) and (found := entry.direction.orientation):
             source, kind, protected = entry.path, entry.adjustment.kind, self._open_paths
-            position = entry.position
+            position = entry.direction.position
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
                 angles = found.heading_deg, found.tilt
@@ -55,7 +55,7 @@ class Files(QObject):
 
     def save_overlay(self) -> None:
         entry, land = self._finder.entry, self._finder.land.value
-        if entry and land and (found := entry.orientation):
+        if entry and land and (found := entry.direction.orientation):
             source, kind, crop = entry.path, entry.adjustment.kind, entry.crop
             protected = self._open_paths
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
+from upright360.app.window.model.direction import Sighting
 from upright360.app.window.model.document import Document
-from upright360.app.window.model.entry import Entry, Sighting
+from upright360.app.window.model.entry import Entry
 from upright360.app.workers import Job, Latest, Workers, explain
 from upright360.engine.errors import Cancelled
 from upright360.engine.sphere.position import Position
@@ -77,8 +79,8 @@ class Finder(QObject):
         entry = self.entry
         if entry is None or entry.facts is None:
             return None
-        if entry.orientation or entry.sighting is None:
-            return entry.orientation
+        if entry.direction.orientation or entry.direction.sighting is None:
+            return entry.direction.orientation
         tags = entry.facts.tags
         hfov_deg = (tags.hfov_deg or _USUAL_FOV_DEG) if entry.is_photo else None
         return Orientation(tags.compass_deg or 0.0, entry.correction.tilt, hfov_deg)
@@ -88,9 +90,7 @@ class Finder(QObject):
         self._model = _Model(path, self._device)
         self._settings.setValue(_SETTING, str(path))
         self._lane.cancel(self)
-        for entry in self.document.entries:
-            entry.sightings.clear()
-        self.document.announce(self.document.entries)
+        self.document.forget_sightings()
 
     def show_panoramas(self, shown: bool) -> None:
         self._shows_panoramas = shown
@@ -105,8 +105,8 @@ class Finder(QObject):
 
     def _follow(self) -> None:
         entry, model = self.entry, self._model
-        if entry and model and (position := entry.position):
-            eye = entry.orientation.eye if entry.orientation else AS_STATED
+        if entry and model and (position := entry.direction.position):
+            eye = entry.direction.orientation.eye if entry.direction.orientation else AS_STATED
             self.land.want((model, position, eye), lambda: model.opened.land(position, eye))
             if self._wants_attention and entry.is_photo:
                 path, kind = entry.path, entry.adjustment.kind
@@ -116,7 +116,7 @@ class Finder(QObject):
                 )
             else:
                 self.attention.drop()
-            if entry.sighting is None and self._searching != (entry, position):
+            if entry.direction.sighting is None and self._searching != (entry, position):
                 self.share = 0.0
                 self._lane.cancel(self)  # the picture on show comes first
         else:
@@ -126,22 +126,24 @@ class Finder(QObject):
         self.changed.emit()
 
     def _advance(self) -> None:
-        shown = [self.entry] if self.entry else []
-        photos = [entry for entry in self.document.entries if entry.is_photo and not entry.missing]
-        wanted = [(e, at) for e in shown + photos if (at := e.position) and e.sighting is None]
-        if wanted and self._model is None:
-            for entry, position in wanted:
-                entry.sightings[position, entry.crop] = Sighting(None, NO_MODEL)
-            self.document.announce(entry for entry, _ in wanted)
-        elif wanted and self._model and not self._lane.is_busy(self):
-            self._search(self._model, *wanted[0])
+        entries = chain([self.entry] if self.entry else [], self.document.tally.unsighted)
+        wanted = (
+            (e, at)
+            for e in entries
+            if (at := e.direction.position) and e.direction.sighting is None
+        )
+        if self._model is None:
+            for entry, position in list(wanted):
+                self.document.take_sighting(entry, position, entry.crop, Sighting(None, NO_MODEL))
+        elif not self._lane.is_busy(self) and (first := next(wanted, None)):
+            self._search(self._model, *first)
 
     def _search(self, model: _Model, entry: Entry, position: Position) -> None:
         path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
         self._searching, crop = (entry, position), entry.crop
 
         def progressed(share: float) -> None:
-            if entry is self.entry and position == entry.position:
+            if entry is self.entry and position == entry.direction.position:
                 self.share = share
                 self.changed.emit()
 
@@ -154,8 +156,8 @@ class Finder(QObject):
         def done(sighting: Sighting | None) -> None:
             self._searching = None
             if sighting and entry.revision == revision and model is self._model:
-                entry.sightings[position, crop] = sighting
-            self.document.announce([entry])
+                self.document.take_sighting(entry, position, crop, sighting)
+            self._wake()
 
         def failed(error: Exception) -> None:
             done(None if isinstance(error, Cancelled) else Sighting(None, explain(error)))

@@ -123,7 +123,9 @@ class TerrainPage(Page):
 
     def _show(self) -> None:
         entry, finder = self.finder.entry, self.finder
-        has_land = entry and entry.position and finder.model_path and not finder.land.problem
+        has_land = (
+            entry and entry.direction.position and finder.model_path and not finder.land.problem
+        )
         self.panorama.setVisible(bool(has_land))
         self.hint.setText(_hint(self.aim))
 

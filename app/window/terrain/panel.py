@@ -50,21 +50,26 @@ _BY_HAND = "You can still pin two points, or drag the lines into place."
 
 
 def _note(entry: Entry, finder: Finder) -> list[str]:
-    needs = [_NEEDS_POSITION] * (entry.position is None) + [_NEEDS_MODEL] * (not finder.model_path)
+    needs = [_NEEDS_POSITION] * (entry.direction.position is None) + [_NEEDS_MODEL] * (
+        not finder.model_path
+    )
     if needs:
         what = "This is not a 360° panorama, so it is not levelled. " * entry.is_photo
         aim = "Mountains in it can tell which way it faces. That needs:"
         return [what + aim, *needs, _TREAT_AS * entry.is_photo]
     if finder.land.problem:
         return [finder.land.problem]
-    sighting, by_hand = entry.sighting, entry.own_orientation and entry.answer_rank != 0
+    sighting, by_hand = (
+        entry.direction.sighting,
+        entry.direction.own_orientation and entry.direction.answer_rank != 0,
+    )
     if sighting is None:
         return ["Matching the skyline…"]
     if by_hand:
         return ["The direction is as you set it."]
     if sighting.answer is None:
         return [sighting.problem, _BY_HAND]
-    doubts = sighting.answer.doubts if entry.direction_is_doubtful else ()
+    doubts = sighting.answer.doubts if entry.direction.is_doubtful else ()
     return [*doubts, _ACCEPT] if doubts else ["The red line should lie on the skyline."]
 
 
@@ -128,7 +133,7 @@ class TerrainPanel(QWidget):
             self.complaint.setVisible(entry is self._entry)
             return
         self._placed = None
-        if (position or entry.tagged_position) != entry.position:
+        if (position or entry.direction.tagged_position) != entry.direction.position:
             fields = {"position": position, "orientation": None, "pins": ()}
             self._finder.document.edit("Position", {entry: fields})
         self._show()
@@ -208,23 +213,25 @@ class TerrainPanel(QWidget):
             self.position.setModified(False)
         if entry is None:
             return
-        self.state.show_state(entry.direction_state)
+        self.state.show_state(entry.state if entry.is_photo else entry.direction.state)
         self.note.setText("\n\n".join(filter(None, _note(entry, finder))))
-        notes = entry.answer.notes if entry.answer else ()
+        notes = entry.direction.answer.notes if entry.direction.answer else ()
         remarks = cause_of(entry) * entry.is_photo, finder.attention.problem, *notes
         self.remarks.setText("\n\n".join(filter(None, remarks)))
-        self.progress.setVisible(bool(entry.position and entry.sighting is None))
+        self.progress.setVisible(
+            bool(entry.direction.position and entry.direction.sighting is None)
+        )
         self.progress.setValue(round(100 * finder.share))
         self._show_inputs(entry)
         self._show_angles(entry)
-        self.level.setVisible(entry.is_panorama and entry.orientation is not None)
-        self._save_row.setVisible(entry.orientation is not None)
+        self.level.setVisible(entry.is_panorama and entry.direction.orientation is not None)
+        self._save_row.setVisible(entry.direction.orientation is not None)
         self._pin_row.setVisible(bool(self._aim.pins))
 
     def _show_inputs(self, entry: Entry) -> None:
-        if (entry, entry.position) != self._placed:  # else leave what is being typed
-            self._placed = entry, entry.position
-            self.position.setText(str(entry.position or ""))
+        if (entry, entry.direction.position) != self._placed:  # else leave what is being typed
+            self._placed = entry, entry.direction.position
+            self.position.setText(str(entry.direction.position or ""))
             self.complaint.hide()
         path = self._finder.model_path
         self.model.setText(path.name or str(path) if path else "None chosen")
@@ -232,7 +239,7 @@ class TerrainPanel(QWidget):
 
     def _show_angles(self, entry: Entry) -> None:
         shown = self._finder.orientation
-        self._angle_row.setVisible(bool(entry.orientation or self._aim.camera))
+        self._angle_row.setVisible(bool(entry.direction.orientation or self._aim.camera))
         self._form.setRowVisible(self.boxes["FOV"], entry.is_photo)
         if shown:
             angles = shown.heading_deg, shown.tilt.pitch_deg, shown.tilt.roll_deg, shown.hfov_deg
@@ -240,10 +247,12 @@ class TerrainPanel(QWidget):
                 if angle_deg is not None and abs(angle_deg - box.value()) > 0.005:
                     with QSignalBlocker(box):
                         box.setValue(angle_deg)
-        if entry.answer is not self._answer:
-            self._answer = entry.answer
+        if entry.direction.answer is not self._answer:
+            self._answer = entry.direction.answer
             self.answers.clear()
-            self.answers.addItems(_choices(entry.answer))
-        self.answers.setCurrentIndex(-1 if entry.answer_rank is None else entry.answer_rank)
-        self.answers.setEnabled(entry.answer is not None)
-        self._answer_row.setVisible(entry.orientation is not None)
+            self.answers.addItems(_choices(entry.direction.answer))
+        self.answers.setCurrentIndex(
+            -1 if entry.direction.answer_rank is None else entry.direction.answer_rank
+        )
+        self.answers.setEnabled(entry.direction.answer is not None)
+        self._answer_row.setVisible(entry.direction.orientation is not None)

@@ -67,7 +67,7 @@ class PanoramaView(TerrainView):
         self._bearing_deg = shown.heading_deg
         self._span_deg = min(max(8 * (shown.hfov_deg or 360), 60), 360)
         entry, land, camera = self.finder.entry, self.finder.land.value, self.aim.camera
-        if land and camera and entry and entry.orientation and shown.hfov_deg:
+        if land and camera and entry and entry.direction.orientation and shown.hfov_deg:
             rows = np.concatenate(land.outline(shown, camera, _DEGREES))[:, 1]
             low_deg, high_deg = 89.5 - float(rows.max()), 89.5 - float(rows.min())
             room_px = self.height() - _SCALE_PX - 2 * _MARGIN_PX
@@ -82,7 +82,7 @@ class PanoramaView(TerrainView):
 
     def _keep_outline_in_sight(self) -> None:
         entry, shown = self.finder.entry, self.finder.orientation
-        subject = entry, entry and entry.sighting, self.finder.land.value
+        subject = entry, entry and entry.direction.sighting, self.finder.land.value
         off_deg = abs(math.remainder(shown.heading_deg - self._bearing_deg, 360)) if shown else 0
         is_lost = off_deg > 0.45 * min(self._span_deg, 360) and not (self.drag or self.aim.pinning)
         if subject != self._framed or is_lost:

@@ -2,7 +2,7 @@
 
 from PySide6.QtGui import QColor, QPalette
 
-from upright360.app.window.model.entry import State
+from upright360.app.window.model.state import State
 
 HORIZON = QColor("#ffd23f")
 GUIDE = QColor("#3fe0ff")

@@ -16,7 +16,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from upright360.app.window.model.entry import Entry, State
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.state import State
 from upright360.app.window.views import colours
 from upright360.engine.sphere.tilt import Tilt
 

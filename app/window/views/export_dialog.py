@@ -52,7 +52,7 @@ def _cautions(order: Order) -> Iterator[str]:
     if doubts := sum(entry.needs_check and entry.is_panorama for entry in order.entries):
         yield f"{count(doubts, 'picture')} still marked “Check this” will go too."
     photos = [entry for entry in order.entries if entry.is_photo]
-    if unsure := sum(entry.direction_is_doubtful for entry in photos):
+    if unsure := sum(entry.direction.is_doubtful for entry in photos):
         yield f"{count(unsure, 'ordinary photo')} still marked “Check this” will be left out."
     if rest := len(photos) - unsure:
         yield f"{count(rest, 'ordinary photo')} will only be tagged with a direction."

@@ -67,7 +67,7 @@ class _Model(QAbstractListModel):
             return f"{entry.path.name}, {entry.state.value}"
         if role == Qt.ItemDataRole.ToolTipRole:
             tilt = f": {tilt_text(entry.correction.tilt)}" if _has_tilt(entry) else ""
-            export = None if entry.export_is_gone else entry.export
+            export = None if entry.export_is_gone else entry.delivery.latest
             exported = [f"Exported to {export.path}"] if export else []
             return plain_tip(str(entry.path), entry.problem or entry.state.value + tilt, *exported)
         return entry.path.name if role == Qt.ItemDataRole.DisplayRole else None
@@ -107,8 +107,10 @@ class _Card(QStyledItemDelegate):
         )
         painter.drawText(line, _Align.AlignLeft, name)
         line.translate(0, line.height())
-        if entry.is_photo and entry.orientation:
-            painter.drawText(line, _Align.AlignRight, degrees(entry.orientation.heading_deg, 0))
+        if entry.is_photo and entry.direction.orientation:
+            painter.drawText(
+                line, _Align.AlignRight, degrees(entry.direction.orientation.heading_deg, 0)
+            )
         elif _has_tilt(entry) and not entry.correction.is_identity:
             painter.drawText(
                 line, _Align.AlignRight, degrees(entry.correction.tilt.angle_to(LEVEL))
@@ -172,7 +174,7 @@ class Filmstrip(QListView):
         self._syncing = True
         self._model.beginResetModel()
         self._model.entries = list(self._document.entries)
-        self._rows = {entry: row for row, entry in enumerate(self._model.entries)}
+        self._rows = self._document.tally.rows
         self._model.endResetModel()
         self._syncing = False
         self._follow_document()

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from upright360.app.window.model.document import Document
-from upright360.app.window.model.entry import State
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.exporter import Exporter, Report
+from upright360.app.window.model.state import State
 from upright360.app.window.views.controls import button, describe, label
 from upright360.app.wording import count
 
@@ -61,7 +59,7 @@ class StatusBar(QStatusBar):
 
     def _show_summary(self) -> None:
         entries = self._document.entries
-        states = Counter(entry.state for entry in entries)
+        states = self._document.tally.states
         parts = [count(len(entries), "picture")] if entries else []
         for state in (State.WAITING, State.CHECK, State.EXPORTED, State.FAILED, State.MISSING):
             if states[state]:

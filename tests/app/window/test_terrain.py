@@ -131,12 +131,12 @@ def test_an_ordinary_photo_is_led_to_its_direction(user, start, dem, photos, pix
     assert "is not a position" in page.panel.complaint.text() and page.panel.complaint.isVisible()
     user.fill(page.panel.position, "46 30.0 N, 8 30.0 E")
     until(lambda: user.states == ["No direction"])
-    assert user.entry.position == HOME and not page.panel.complaint.isVisible()
+    assert user.entry.direction.position == HOME and not page.panel.complaint.isVisible()
     assert "Where it was taken" not in page.panel.note.text()
     answer_dialog(user, "Ctrl+Shift+D", dem)
-    until(lambda: user.entry.answer, 90)
+    until(lambda: user.entry.direction.answer, 90)
     assert user.states == ["Oriented"]
-    assert user.entry.orientation.angle_to(POSE) < 0.5
+    assert user.entry.direction.orientation.angle_to(POSE) < 0.5
     assert page.panel.boxes["FOV"].value() == pytest.approx(50, abs=1)
     user.settings.sync()
     assert start().window.finder.model_path == dem
@@ -179,8 +179,8 @@ def test_a_position_typed_without_enter_stays_with_its_photo(user, photos, pixel
     user.open(save_photo(photos / "a.jpg", pixels, None), shoot("b.png"))
     user.fill(user.window.terrain.panel.position, "46.5, 8.5", "PgDown")
     first, second = user.document.entries
-    until(lambda: first.position == HOME)
-    assert user.entry is second and second.position is None
+    until(lambda: first.direction.position == HOME)
+    assert user.entry is second and second.direction.position is None
 
 
 def test_the_overlay_follows_a_drag_and_comes_back_with_undo(hiker, page):
@@ -189,22 +189,22 @@ def test_the_overlay_follows_a_drag_and_comes_back_with_undo(hiker, page):
     grabbed = page.picture.pane.to_source(start)
     hiker.drag(page.picture, start, start + by)
     assert (page.picture.pane.point(grabbed) - start - by).manhattanLength() < 0.1
-    assert hiker.entry.orientation.tilt.roll_deg == pytest.approx(3)
+    assert hiker.entry.direction.orientation.tilt.roll_deg == pytest.approx(3)
     assert hiker.states == ["Adjusted"]
     hiker.press("Ctrl+Z", "F")
-    assert hiker.entry.orientation == POSE and hiker.states == ["Oriented"]
+    assert hiker.entry.direction.orientation == POSE and hiker.states == ["Oriented"]
     for key, by in ((Qt.Modifier.SHIFT, QPointF(0, 30)), (Qt.Modifier.CTRL, QPointF(30, 0))):
         grabbed = page.picture.pane.to_source(start)
         hiker.drag(page.picture, start, start + by, modifier=Qt.KeyboardModifier(key.value))
         assert (page.picture.pane.point(grabbed) - start - by).manhattanLength() < 6
-        assert hiker.entry.orientation.heading_deg == 178
+        assert hiker.entry.direction.orientation.heading_deg == 178
     hiker.press("E")
     inside = page.panorama.pane.point(POSE.matrix[:, 1])
     hiker.drag(page.panorama, inside, inside + QPointF(page.panorama.pane.rect.width() / 18, 0))
-    assert hiker.entry.orientation.heading_deg == pytest.approx(198, abs=0.5)
+    assert hiker.entry.direction.orientation.heading_deg == pytest.approx(198, abs=0.5)
     hiker.fill(page.panel.boxes["Heading"], "90,5")
     hiker.press("Ctrl+Shift+Left")
-    assert hiker.entry.orientation.heading_deg == pytest.approx(91)
+    assert hiker.entry.direction.orientation.heading_deg == pytest.approx(91)
 
 
 @given(*[st.floats(-0.4, 0.4)] * 4, st.sampled_from([None, 50.0]))
@@ -256,9 +256,9 @@ def test_a_doubt_is_settled_by_a_runner_up_before_it_is_exported(hiker, search, 
     assert not page.commands.save_copy.isEnabled()
     hiker.press("Y")
     assert page.commands.save_copy.isEnabled()
-    assert hiker.states == ["Exported", "Oriented"] and hiker.entry.orientation == OTHER
+    assert hiker.states == ["Exported", "Oriented"] and hiker.entry.direction.orientation == OTHER
     hiker.press("R", "R")
-    assert hiker.entry.orientation == OTHER
+    assert hiker.entry.direction.orientation == OTHER
     hiker.pick(page.panel.answers, "Runner-up 1: 178°, 50° wide")
     assert "Exported 2 of 2" in hiker.export(out)
     assert read_picture(out / "b.jpg").tags.compass_deg == pytest.approx(178)
@@ -276,11 +276,14 @@ def test_a_late_answer_stays_with_its_picture_and_place(hiker, search, photos, p
     hiker.press("Ctrl+V", "PgDown")
     first, second = hiker.document.entries
     search.answers["a.jpg"] = SURE
-    assert first.position.longitude == 8.52 and first.answer is second.answer is None
+    assert (
+        first.direction.position.longitude == 8.52
+        and first.direction.answer is second.direction.answer is None
+    )
     search.gate.set()
     hiker.settle()
     assert search.asked.count("a.jpg") == 2
-    assert (first.answer, second.answer) == (SURE, UNSURE)
+    assert (first.direction.answer, second.direction.answer) == (SURE, UNSURE)
     assert drawn(hiker).finder.land.value.scene.ground.position == HOME
 
 
@@ -294,7 +297,7 @@ def test_bad_input_is_named(hiker, photos, pixels, tmp_path):
     hiker.fill(page.panel.position, "46,5 8,5")
     answer_dialog(hiker, "Ctrl+D", tmp_path / "flat")
     until(lambda: "is flat" in page.panel.note.text())
-    assert hiker.entry.orientation is None and "pin two points" in page.panel.note.text()
+    assert hiker.entry.direction.orientation is None and "pin two points" in page.panel.note.text()
     assert "no direction" in hiker.export(photos / "out")
 
 
