@@ -77,7 +77,7 @@ def check_arguments(arguments: Namespace) -> None:
     from upright360.engine.jobs.loader import collector_paused
 
     with collector_paused():  # NumPy and OpenCV load here
-        from upright360.engine.files.output import Inputs
+        from upright360.engine.files.inputs import same_folder
         from upright360.engine.jobs.plan import check_suffix
 
     out = Path(arguments.output)
@@ -88,7 +88,7 @@ def check_arguments(arguments: Namespace) -> None:
     if _export_options(arguments).metadata_only and arguments.yaw:
         raise UprightError("--yaw moves pixels, so --metadata-only cannot apply it.")
     check_suffix(arguments.suffix)
-    if out in Inputs(filter(os.path.isdir, arguments.inputs)):
+    if any(same_folder(out, one) for one in filter(os.path.isdir, arguments.inputs)):
         raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
     if _is_to_folder(arguments):
         return
@@ -180,7 +180,7 @@ def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Tas
 
 
 def _check_report(report: Path, tasks: list[Task]) -> None:
-    from upright360.engine.files.output import Inputs
+    from upright360.engine.files.inputs import Inputs
     from upright360.engine.files.sidecar import sidecars
 
     Inputs(path for task in tasks for path in (task.source, *sidecars(task.source))).refuse(report)

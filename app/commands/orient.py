@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def check_arguments(arguments: Namespace) -> None:
-    from upright360.engine.jobs.plan import name_key
+    from upright360.engine.files.inputs import name_key
     from upright360.engine.terrain.skyline.solve import Hints
 
     _given_position(arguments)
@@ -124,7 +124,8 @@ def _destinations(photos: list[str], out: str | None, *, is_overlay: bool) -> di
 def _orient(
     file: str, orienter: "Orienter", arguments: Namespace, overlay_path: Path | None
 ) -> "Answer":
-    from upright360.engine.files.output import Inputs, prepare_folder
+    from upright360.engine.files.inputs import Inputs
+    from upright360.engine.files.output import prepare_folder
     from upright360.engine.files.picture import Kind
     from upright360.engine.files.read import read_picture
     from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from upright360.engine.files import export, output
 from upright360.engine.files.codecs import Job
+from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.metadata import pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices, costs_only
 from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
-from upright360.engine.files.read import AnyPath, read_picture
+from upright360.engine.files.read import AnyPath, read_header, read_picture
 from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import Sidecars, sidecars
+from upright360.engine.files.source import Source
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
 
@@ -36,11 +38,13 @@ def write_direction(
     `position` is written only if the file has none.
     """
     source, destination = Path(source), Path(destination)
-    inputs = output.Inputs([source, *sidecars(source), *as_paths(protected)])
+    inputs = Inputs([source, *sidecars(source), *as_paths(protected)])
     inputs.refuse(destination)
     if output.exists(destination) and not overwrite:
         raise output.already_exists(destination)
-    picture = read_picture(source, kind=kind)
+    read_header(source)
+    beside = Sidecars(source, destination, inputs, overwrite)
+    picture = read_picture(Source.read(source), kind=kind)
     export.output_format(picture.header, destination, ExportOptions(metadata_only=True))
     output.prepare_folder(destination.parent)
     job, bearing = Job(list(picture.notices)), pose.as_bearing(heading_deg)
@@ -58,7 +62,7 @@ def write_direction(
         metadata = replace(metadata, exif=exif.with_true_bearing(bearing).file.to_bytes())
     with output.atomic_output(destination, overwrite=overwrite) as file:
         export.write_retagged(picture, metadata, file, job)
-        Sidecars(source, destination, inputs, overwrite).carry(edit, job.notices)
+        beside.carry(edit, job.notices)
     return tuple(job.notices)
 
 

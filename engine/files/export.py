@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -123,12 +124,8 @@ def _write_untouched(picture: Picture, metadata: Metadata, file: BinaryIO, job: 
     if storage.format not in RETAGGED:  # these are lossless
         _encode(picture, list(picture.layers), storage, metadata, file, job)
         return
-    try:
-        source = picture.path.open("rb")
-    except OSError as error:
-        raise UprightError(f"{picture.path}: it cannot be read ({error.strerror}).") from error
-    with source, _failing_as(f"{picture.path}: this {storage.format.label} file is damaged."):
-        codec_for(storage.format).retag(source, file, metadata, job)
+    with _failing_as(f"{picture.path}: this {storage.format.label} file is damaged."):
+        codec_for(storage.format).retag(io.BytesIO(picture.encoded), file, metadata, job)
 
 
 def _encode(

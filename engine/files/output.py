@@ -1,4 +1,4 @@
-"""Puts files in place whole or not at all, and never over an input."""
+"""Puts files in place whole or not at all."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,30 +23,6 @@ _FOLDER_ERRORS.add(None)  # NumPy gives a short write no number
 
 class DestinationError(UprightError):
     """The output folder cannot be written, is full, or is gone: no other file would fare better."""
-
-
-class Inputs:
-    """The files that a job must not replace, whatever name or link leads to them."""
-
-    def __init__(self, paths: Iterable[str | PathLike[str]]) -> None:
-        self._identities = {_identity(path) for path in paths} - {None}
-
-    def __contains__(self, path: Path) -> bool:
-        # Resolved first: "new/../a.jpg" leads nowhere now, but will once the folder is made.
-        return _identity(os.path.realpath(path)) in self._identities
-
-    def refuse(self, destination: Path) -> None:
-        if destination in self:
-            raise UprightError(f"{destination}: this is an input, and inputs are never replaced.")
-
-
-def _identity(path: str | PathLike[str]) -> int | str | None:
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    # Some network drives give every file the number 0.
-    return status.st_dev << 128 | status.st_ino if status.st_ino else os.path.realpath(path)
 
 
 def exists(path: Path) -> bool:

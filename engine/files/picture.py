@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -56,6 +56,8 @@ class Picture:
     crop_is_guess: bool
     """True for a strip without tags, whose horizon may be anywhere."""
     header: Header
+    encoded: bytes = field(default=b"", repr=False)
+    """The file, if it was read as a `Source`: what is copied when only the tags change."""
 
     @property
     def width(self) -> int:

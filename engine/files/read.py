@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import errno
 import hashlib
+import io
 import os
-import stat
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +17,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 
-from upright360.engine.errors import Cancelled, UprightError
+from upright360.engine.errors import UprightError
 from upright360.engine.files import formats, kinds
 from upright360.engine.files.codecs import codec_for, jpeg, read_span
 from upright360.engine.files.formats import Format
@@ -25,38 +26,45 @@ from upright360.engine.files.metadata.blocks import Notices
 from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.metadata.gpano import nearly
 from upright360.engine.files.picture import Header, Kind, Picture
+from upright360.engine.files.source import Source, open_file
 from upright360.engine.files.storage import Layer, Unsupported
 from upright360.engine.files.tags import read_tags
 
 AnyPath = str | PathLike[str]
+
+_SLIPS = (AssertionError, AttributeError, ImportError, NameError, TypeError)
 
 
 class NotAPanorama(UprightError):
     """A sound picture, but a flat one."""
 
 
-def read_header(path: AnyPath) -> Header:
+def read_header(source: AnyPath | Source) -> Header:
     """Size, format and tags, without decoding the pixels."""
-    with opened(Path(path)) as (file, format):
-        return _header(Path(path), file, format)
+    with _opened(source) as (path, file):
+        return _header(path, file)
 
 
 def read_picture(
-    path: AnyPath, *, kind: Kind | None = None, min_width: int | None = None
+    source: AnyPath | Source, *, kind: Kind | None = None, min_width: int | None = None
 ) -> Picture:
     """`min_width` permits a faster decode, reduced to no less than that width."""
-    with opened(Path(path)) as (file, format):
-        header = _header(Path(path), file, format)
+    with _opened(source) as (path, file):
+        header = _header(path, file)
         storage, notices = header.storage, list(header.notices)
         least = -(-(min_width or header.width) * storage.width // header.width)
-        require_memory(header.path, header.decoded_bytes)
-        layers, metadata = codec_for(format).decode(file, storage, header.metadata, least, notices)
-        if layers[0].pixels.shape[1] < min(least, storage.width) or layers[0].pixels.shape[2] > 4:
-            raise ValueError("the pixels are not what the header says")
+        require_memory(path, header.decoded_bytes)
+        codec = codec_for(header.format)
+        with _parsing(header.format):
+            layers, metadata = codec.decode(file, storage, header.metadata, least, notices)
+            _, width, channels = layers[0].pixels.shape
+            if width < min(least, storage.width) or channels > 4:
+                raise ValueError("the pixels are not what the header says")
         layers = [Layer(upright(one.pixels, header.orientation), one.name) for one in layers]
         header = replace(header, metadata=metadata, notices=tuple(notices))
         kind, crop = kinds.place(header, layers[0].pixels, Kind(kind) if kind else None)
-    return Picture(header.path, kind, tuple(layers), crop, kind is Kind.STRIP, header)
+    picture = Picture(header.path, kind, tuple(layers), crop, kind is Kind.STRIP, header)
+    return replace(picture, encoded=source.data) if isinstance(source, Source) else picture
 
 
 def require_panorama(picture: Picture) -> None:
@@ -70,27 +78,22 @@ def require_panorama(picture: Picture) -> None:
         )
 
 
-def pixel_key(path: AnyPath) -> str:
+def pixel_key(source: AnyPath | Source) -> str:
     """Names the picture in a file: the same after a move or a tag edit, and new for an export."""
-    with opened(Path(path)) as (file, format):
-        header = _header(Path(path), file, format)
+    with _opened(source) as (path, file):
+        header = _header(path, file)
         # An export with no rotation has its source's pixels, and only its mark tells it apart.
         mark = [header.metadata.xmp.text(f"upright360:{n}") for n in ("SourceSHA256", "Settings")]
         digest = hashlib.sha256(
             repr((header.width, header.height, header.orientation, mark)).encode()
         )
-        if format is Format.JPEG:
-            digest.update(jpeg.coded_pixels(file)[1])
-        for at, size in header.storage.spans:
-            for start in range(at, at + size, 2**22):
-                digest.update(read_span(file, (start, min(2**22, at + size - start))))
+        with _parsing(header.format):
+            if header.format is Format.JPEG:
+                digest.update(jpeg.coded_pixels(file)[1])
+            for at, size in header.storage.spans:
+                for start in range(at, at + size, 2**22):
+                    digest.update(read_span(file, (start, min(2**22, at + size - start))))
     return digest.hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    with opened(path) as (file, _):
-        file.seek(0)
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
@@ -107,28 +110,31 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[BinaryIO, Format]]:
-    """The file and its format, by content. Failures inside the `with` become `UprightError`."""
-    format = None
+def _opened(source: AnyPath | Source) -> Iterator[tuple[Path, BinaryIO]]:
+    path = source.path if isinstance(source, Source) else Path(source)
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise Unsupported("this is a folder" if path.is_dir() else "this is not a regular file")
-        with path.open("rb") as file:
-            format = _format(path, file.read(64))
-            yield file, format
-    except (UprightError, Cancelled):
-        raise
+        with io.BytesIO(source.data) if isinstance(source, Source) else open_file(path) as file:
+            yield path, file
     except Unsupported as error:
-        raise UprightError(f"{path}: {error}.") from None
-    except FileNotFoundError:
-        raise UprightError(f"{path}: there is no such file.") from None
+        raise UprightError(f"{path}: {error}.") from error.__cause__
     except MemoryError:
         raise UprightError(f"{path}: there is not enough memory to read it.") from None
+
+
+@contextmanager
+def _parsing(format: Format) -> Iterator[None]:
+    """Only what a codec makes of the file's bytes counts as damage. Our own slips stay bugs."""
+    try:
+        yield
+    except (Unsupported, UprightError, MemoryError):
+        raise
     except Exception as error:  # each codec library has its own ways to report damage
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise UprightError(f"{path}: it cannot be read ({error.strerror}).") from error
-        name = f"this {format.label} file" if format else "this file"
-        raise UprightError(f"{path}: {name} is truncated or damaged.") from error
+        is_the_disk = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        is_ours = frame.f_globals.get("__name__", "").startswith("upright360.")
+        if is_the_disk or (is_ours and isinstance(error, _SLIPS)):
+            raise
+        raise Unsupported(f"this {format.label} file is truncated or damaged") from error
 
 
 def _format(path: Path, start: bytes) -> Format:
@@ -143,15 +149,17 @@ def _format(path: Path, start: bytes) -> Format:
     raise Unsupported("this is not an image in any format that can be read")
 
 
-def _header(path: Path, file: BinaryIO, format: Format) -> Header:
+def _header(path: Path, file: BinaryIO) -> Header:
     notices: Notices = []
-    storage, metadata = codec_for(format).inspect(file, notices)
-    width, height = storage.width, storage.height
-    if limit := format.limit_passed(width, height):
-        raise Unsupported(f"at {width}×{height} it is beyond the limit of {limit}")
-    file_size = file.seek(0, os.SEEK_END)
-    if min(width, height) < 1 or any(at + size > file_size for at, size in storage.spans):
-        raise EOFError
+    codec = codec_for(format := _format(path, file.read(64)))
+    with _parsing(format):
+        storage, metadata = codec.inspect(file, notices)
+        width, height = storage.width, storage.height
+        if limit := format.limit_passed(width, height):
+            raise Unsupported(f"at {width}×{height} it is beyond the limit of {limit}")
+        file_size = file.seek(0, os.SEEK_END)
+        if min(width, height) < 1 or any(at + size > file_size for at, size in storage.spans):
+            raise EOFError
     orientation = storage.orientation or (Exif(metadata.exif).orientation if metadata.exif else 1)
     if orientation > 4:
         width, height = height, width

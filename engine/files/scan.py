@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from upright360.engine.files.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
+from upright360.engine.files.inputs import same_folder
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 """One, or several."""
@@ -46,7 +47,7 @@ def scan(paths: Paths, recursive: bool = False, *, ignore: Path | None = None) -
     found: dict[str, Found] = {}
     skipped: Counter[str] = Counter()
     unreadable: list[str] = []
-    entered = {os.path.realpath(ignore)} if ignore else set()
+    entered: set[str] = set()
 
     def walk(folder: Path) -> Iterator[Path]:
         entered.add(os.path.realpath(folder))
@@ -58,7 +59,8 @@ def scan(paths: Paths, recursive: bool = False, *, ignore: Path | None = None) -
             return
         yield from (folder / name for name, is_folder in names if not is_folder)
         for name, is_folder in names:
-            if is_folder and recursive and os.path.realpath(folder / name) not in entered:
+            is_new = is_folder and recursive and os.path.realpath(folder / name) not in entered
+            if is_new and not (ignore and same_folder(folder / name, ignore)):
                 yield from walk(folder / name)
 
     given = as_paths(paths)

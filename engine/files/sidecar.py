@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
-from upright360.engine.files.output import Inputs, already_exists, atomic_output, exists
+from upright360.engine.files.output import already_exists, atomic_output, exists
 
 Edit = Callable[[Metadata], Metadata]
 
@@ -39,11 +40,12 @@ class Sidecars:
         self._source, self._destination = source, destination
         self._inputs, self._overwrite = inputs, overwrite
         self._mark = Xmp().updated({_OWNER: destination.name})
+        self._originals = {path: _read(path) for path in sidecars(source)}
 
     def missing(self) -> list[Path]:
         """Those of the source that the output has no copy of."""
-        lacking = (s for s in sidecars(self._source) if not any(map(exists, self._names(s))))
-        return [path for path in lacking if _read(path) is not None]
+        lacking = (s for s in self._originals if not any(map(exists, self._names(s))))
+        return [path for path in lacking if self._originals[path] is not None]
 
     def restore(self, edit: Edit, notices: Notices) -> None:
         with _WRITING:
@@ -53,7 +55,7 @@ class Sidecars:
     def carry(self, edit: Edit, notices: Notices) -> None:
         """Comes before the picture takes its name."""
         with _WRITING:
-            written = self._copy(sidecars(self._source), edit, notices)
+            written = self._copy([*self._originals], edit, notices)
             if (
                 listing := _LISTINGS.get(self._inputs, {}).get(self._destination.parent)
             ) is not None:
@@ -70,7 +72,7 @@ class Sidecars:
     def _copy(self, paths: list[Path], edit: Edit, notices: Notices) -> list[Path]:
         written: list[Path] = []
         for path in reversed(paths):  # the long name first, as it has no other to fall back on
-            if (xmp := _read(path)) is None:
+            if (xmp := self._originals[path]) is None:
                 notices.append(f"The sidecar {path.name} could not be read, so it was left out.")
                 continue
             xmp = edit(Metadata(xmp=xmp)).xmp.updated(self._mark.properties)

@@ -17,6 +17,7 @@ import cv2
 
 from upright360.engine.errors import CancelCheck, Cancelled, Progress, UprightError, stop_if
 from upright360.engine.files import output
+from upright360.engine.files.inputs import Inputs, name_key
 from upright360.engine.files.memory import free_memory, require_memory
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.output import DestinationError
@@ -27,7 +28,7 @@ from upright360.engine.files.sidecar import sidecars
 from upright360.engine.jobs import brackets
 from upright360.engine.jobs.job import FileJob, Levelled, SharedEstimate
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource, NetworkUnavailable
-from upright360.engine.jobs.plan import Task, name_key
+from upright360.engine.jobs.plan import Task
 
 if TYPE_CHECKING:
     from upright360.engine.upright.estimate import Estimate
@@ -68,7 +69,7 @@ def level_many(
     _refuse_collisions(tasks)
     sources = [task.source for task in tasks]
     beside = (sidecar for path in sources for sidecar in sidecars(path))
-    inputs = output.Inputs([*sources, *beside, *as_paths(protected)])
+    inputs = Inputs([*sources, *beside, *as_paths(protected)])
     batch = _Batch(options, inputs, LazyLeveller(leveller), _Budget(memory_bytes))
     with _folders(tasks):
         automatic = [task for task in tasks if task.correction is None]
@@ -132,7 +133,7 @@ class _Budget:
 
 class _Batch:
     def __init__(
-        self, options: ExportOptions, inputs: output.Inputs, leveller: LazyLeveller, budget: _Budget
+        self, options: ExportOptions, inputs: Inputs, leveller: LazyLeveller, budget: _Budget
     ) -> None:
         self._options, self._inputs = options, inputs
         self._leveller, self._budget = leveller, budget

@@ -11,6 +11,7 @@ from upright360.engine.errors import CancelCheck, Progress, UprightError, stop_i
 from upright360.engine.files import export, output
 from upright360.engine.files.codecs import Job
 from upright360.engine.files.formats import Format
+from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.memory import require_memory
 from upright360.engine.files.metadata import pose
 from upright360.engine.files.metadata.blocks import Metadata
@@ -19,7 +20,6 @@ from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header, Kind, Picture, strip_crop
 from upright360.engine.files.read import (
     AnyPath,
-    file_digest,
     read_header,
     read_picture,
     require_panorama,
@@ -27,6 +27,7 @@ from upright360.engine.files.read import (
 from upright360.engine.files.rotate import Rotation
 from upright360.engine.files.scan import as_paths
 from upright360.engine.files.sidecar import Sidecars, sidecars
+from upright360.engine.files.source import Source, stamp_of
 from upright360.engine.jobs.footprint import memory_needed
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource
 from upright360.engine.jobs.plan import Task
@@ -82,7 +83,7 @@ def level(
     ever replaced. Raises `UprightError` or `Cancelled`, and then leaves no file behind.
     """
     task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg)
-    inputs = output.Inputs([task.source, *sidecars(task.source), *as_paths(protected)])
+    inputs = Inputs([task.source, *sidecars(task.source), *as_paths(protected)])
     work = FileJob(task, options, inputs, LazyLeveller(leveller), cancelled=cancelled)
     if done := work.earlier_result():
         return done
@@ -111,13 +112,14 @@ class FileJob:
         self,
         task: Task,
         options: ExportOptions,
-        inputs: output.Inputs,
+        inputs: Inputs,
         leveller: LazyLeveller,
         shared: SharedEstimate | None = None,
         cancelled: CancelCheck | None = None,
     ) -> None:
         self._task, self._options = task, options
         self._leveller, self._cancelled = leveller, cancelled
+        self._stamp = stamp_of(task.source)
         self._header = header = read_header(task.source)
         self._shared = None if header.tags.levelled_here else shared
         self._sidecars = Sidecars(task.source, task.destination, inputs, options.overwrite)
@@ -125,7 +127,7 @@ class FileJob:
         inputs.refuse(task.destination)
         self._format = export.output_format(header, task.destination, options)
         _check(task, options, header, self._format)
-        self._digest = file_digest(task.source)
+        self._digest = Source.read(task.source, self._stamp).digest()
         self.memory_needed = memory_needed(header, self._format, options)
 
     @property
@@ -190,10 +192,10 @@ class FileJob:
         verdict = record.correction, record.uncertainty_deg, record.needs_review
         return Levelled(task.source, task.destination, *verdict, notices, bool(self._earlier))
 
-    def _read(self, min_width: int | None = None) -> Picture:
+    def _read(self) -> Picture:
         task = self._task
         stop_if(self._cancelled)
-        picture = read_picture(task.source, kind=task.kind, min_width=min_width)
+        picture = read_picture(Source.read(task.source, self._stamp), kind=task.kind)
         require_panorama(picture)
         if task.crop:
             return picture.with_crop(task.crop)
@@ -215,9 +217,7 @@ class FileJob:
         if self._shared:
             found = self._shared.get()
         else:
-            # The very pixels that `estimate` sees, so the two agree. Only JPEG decodes reduced.
-            seen = self._read(ESTIMATE_WIDTH) if self._header.format is Format.JPEG else picture
-            found = self._leveller.get(self._cancelled).estimate(seen, self._cancelled)
+            found = self._leveller.get(self._cancelled).estimate(picture, self._cancelled)
         if picture.crop_is_guess and found.crop.height == picture.crop.height:
             picture = replace(picture, crop=found.crop)
         record = replace(

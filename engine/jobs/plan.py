@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.formats import Format
+from upright360.engine.files.inputs import name_key
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.scan import Found, Paths
 from upright360.engine.sphere.projection import Crop
@@ -69,11 +69,6 @@ def plan_tasks(
 def check_suffix(suffix: str) -> None:
     if set(suffix) & set('/\\:*?"<>|\0'):
         raise UprightError(f"{suffix!r} cannot be part of a file name.")
-
-
-def name_key(path: Path) -> str:
-    """Cards, macOS and Windows take names that differ only in case or accents' coding as one."""
-    return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def _name(relative: Path, format: Format | None, suffix: str, metadata_only: bool) -> Path:

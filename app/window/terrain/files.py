@@ -15,6 +15,7 @@ from upright360.app.workers import Job, Lane, explain
 from upright360.engine.errors import UprightError
 from upright360.engine.files import output
 from upright360.engine.files.direction import write_direction
+from upright360.engine.files.inputs import Inputs
 
 Write = Callable[[Path, bool], Sequence[str]]
 """Takes the destination and whether it may be replaced, and returns notices."""
@@ -60,7 +61,7 @@ class Files(QObject):
             protected = self._open_paths
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
-                output.Inputs(protected).refuse(path)
+                Inputs(protected).refuse(path)
                 land.save_overlay(source, kind, found, crop, path, overwrite)
                 return ()
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.cameras import CORRECTION, THETA_XMP, TILT, save, scene
 from upright360.engine.files.direction import write_direction
-from upright360.engine.files.output import Inputs
+from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.sidecar import Sidecars
 from upright360.engine.jobs.job import level
 
@@ -70,7 +70,7 @@ def test_the_previous_photos_sidecar_goes_with_it(source, out, export, tmp_path,
 
 
 def test_a_sidecar_that_we_did_not_write_is_named_and_never_deleted(out, export, tmp_path):
-    save(out / "b.jpg")
+    save(out / "b.jpg", scene())
     (out / "b.xmp").write_bytes(THEIRS)
     assert "b.xmp was there before" in export(save(tmp_path / "b.jpg")).notices[0]
     assert (out / "b.xmp").read_bytes() == THEIRS

@@ -41,10 +41,11 @@ def test_pixels_win_over_pose_tags(tmp_path, leveller, true_deg, tagged_deg):
     assert level(source, tmp_path / "b.jpg", leveller=leveller).correction.tilt.angle_to(tilt) < 0.6
 
 
-def test_level_removes_exactly_the_tilt_that_estimate_gives(tmp_path, leveller):
+def test_level_removes_the_tilt_that_estimate_gives(tmp_path, leveller):
     source = save(tmp_path / "a.jpg", cv2.resize(photograph(TILT), (2304, 1152)))
     result = level(source, tmp_path / "b.jpg", leveller=leveller)
-    assert result.correction.tilt == estimate(source, leveller=leveller).tilt
+    # `estimate` may decode reduced, whereas `level` decodes once, at full size.
+    assert result.correction.tilt.angle_to(estimate(source, leveller=leveller).tilt) < 0.1
 
 
 def test_a_black_frame_is_flagged_and_not_made_worse(tmp_path, leveller):
