@@ -16,9 +16,9 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from upright360.app.window.main_window import MainWindow
-from upright360.app.window.model import store
 from upright360.app.workers import favour_gui_thread
 from upright360.engine.errors import UprightError
+from upright360.engine.jobs import store
 from upright360.engine.jobs.loader import LevellerFactory
 
 if TYPE_CHECKING:

@@ -15,7 +15,6 @@ from upright360.app.window.model.document import Document
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.exporter import Exporter, Report
 from upright360.app.window.model.preview import Preview
-from upright360.app.window.model.store import Store
 from upright360.app.window.model.watcher import Watcher
 from upright360.app.window.opener import Opener
 from upright360.app.window.terrain.finder import Finder
@@ -28,6 +27,7 @@ from upright360.app.window.views.panorama_page import PanoramaPage
 from upright360.app.window.views.status import StatusBar, report_text
 from upright360.app.wording import count
 from upright360.app.workers import Workers
+from upright360.engine.jobs.store import Store
 from upright360.resources import ICON
 
 if TYPE_CHECKING:

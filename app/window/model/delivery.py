@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from upright360.app.window.model.adjustment import Export, Recipe
-from upright360.app.window.model.survey import lasting
+from upright360.engine.files.source import lasting
+from upright360.engine.jobs.adjustment import Export, Recipe
 
 if TYPE_CHECKING:
     from upright360.app.window.model.entry import Entry

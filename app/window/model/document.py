@@ -12,14 +12,15 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoStack
 
-from upright360.app.window.model.adjustment import Adjustment, Export
 from upright360.app.window.model.direction import Sighting
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.keeper import Keeper
-from upright360.app.window.model.store import Store
-from upright360.app.window.model.survey import Stamp, Survey
+from upright360.app.window.model.survey import Survey
 from upright360.app.window.model.tally import Tally
 from upright360.app.window.model.undo import Changes, Edit, Removal
+from upright360.engine.files.source import Stamp
+from upright360.engine.jobs.adjustment import Adjustment, Export
+from upright360.engine.jobs.store import Store
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Tilt

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from upright360.app.window.model.adjustment import Adjustment
 from upright360.app.window.model.delivery import Delivery
 from upright360.app.window.model.direction import Direction, Sighting
 from upright360.app.window.model.state import State
 from upright360.app.window.model.survey import Facts, Survey
 from upright360.engine.files.picture import Kind
+from upright360.engine.jobs.adjustment import Adjustment
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction

@@ -7,13 +7,13 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from upright360.app.window.model.adjustment import Export
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.order import Item, Order, write
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.errors import Cancelled
+from upright360.engine.jobs.adjustment import Export
 from upright360.engine.jobs.batch import Failed
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from upright360.app.window.model.adjustment import Adjustment
-from upright360.app.window.model.store import Store
 from upright360.app.window.model.undo import Changes
 from upright360.engine.errors import UprightError
+from upright360.engine.jobs.adjustment import Adjustment
+from upright360.engine.jobs.store import Store
 
 
 class Keeper:

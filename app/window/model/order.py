@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from upright360.app.window.model.adjustment import Export, Recipe
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.model.survey import Stamp, change_since, lasting, stamp_of
+from upright360.app.window.model.survey import change_since
 from upright360.engine.errors import CancelCheck, Progress, UprightError, stop_if
 from upright360.engine.files.direction import write_direction
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.sidecar import sidecars
+from upright360.engine.files.source import Stamp, lasting, stamp_of
+from upright360.engine.jobs.adjustment import Export, Recipe
 from upright360.engine.jobs.batch import Failed, level_many
 from upright360.engine.jobs.job import Levelled
 from upright360.engine.jobs.plan import Task, plan_tasks

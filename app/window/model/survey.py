@@ -12,27 +12,12 @@ from upright360.app.workers import explain
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_picture
+from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.files.tags import Tags
 from upright360.engine.jobs import brackets
 from upright360.engine.sphere.projection import Crop
 
 THUMBNAIL_WIDTH = 256
-
-Stamp = tuple[int, ...]
-
-
-def stamp_of(path: Path) -> Stamp | None:
-    """Differs whenever the file has been written or replaced; None if it is not there."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ino
-
-
-def lasting(stamp: Stamp | None) -> Stamp:
-    """Without the file's number, which cards and network drives give anew at each mount."""
-    return (stamp or ())[:2]
 
 
 def change_since(path: Path, stamp: Stamp | None) -> str | None:

@@ -4,8 +4,8 @@ from PySide6.QtCore import QObject, QTimer
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.model.survey import Stamp, stamp_of
 from upright360.app.workers import Job, Lane
+from upright360.engine.files.source import Stamp, stamp_of
 
 
 class Watcher(QObject):

@@ -16,9 +16,9 @@ from PIL import Image
 from tests.app.window.driver import pause, until
 from tests.engine.sphere.test_guides import tilts
 from upright360.app.window.model import survey
-from upright360.app.window.model.adjustment import Adjustment
-from upright360.app.window.model.store import Store
 from upright360.engine.files.picture import Kind
+from upright360.engine.jobs.adjustment import Adjustment
+from upright360.engine.jobs.store import Store
 from upright360.engine.sphere.guides import Guide
 from upright360.engine.sphere.tilt import Tilt
 

@@ -7,8 +7,8 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
-from upright360.app.window.model.survey import Stamp
 from upright360.engine.files.picture import Kind
+from upright360.engine.files.source import Stamp
 from upright360.engine.sphere.guides import Guide
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt

@@ -11,8 +11,8 @@ from typing import Any
 
 from platformdirs import user_data_path
 
-from upright360.app.window.model.adjustment import CODECS, Adjustment
 from upright360.engine.errors import UprightError
+from upright360.engine.jobs.adjustment import CODECS, Adjustment
 
 FORMAT_VERSION = 1
 _SCHEMA = f"""
