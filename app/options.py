@@ -38,7 +38,7 @@ def add_weights(parser: ArgumentParser) -> None:
 def add_kind(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--kind",
-        choices=("sphere", "strip", "stereo"),
+        choices=("sphere", "strip", "cylinder", "stereo", "stereo-sbs", "vr180"),
         help="treat the files as this kind of panorama, whatever their shape and tags say",
     )
 

@@ -33,7 +33,10 @@ _KINDS = {
     None: "&Automatic",
     Kind.SPHERE: "Whole &Sphere",
     Kind.STRIP: "360° St&rip",
+    Kind.CYLINDER: "&Cylinder or Phone Sweep",
     Kind.STEREO: "Stereo, &Top and Bottom",
+    Kind.STEREO_SBS: "Stereo, Side &by Side",
+    Kind.VR180: "&VR180",
     Kind.FLAT: "&Flat Photo",
 }
 _ABOUT = (

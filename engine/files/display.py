@@ -7,6 +7,8 @@ from upright360.engine.files import colour
 from upright360.engine.files.metadata.blocks import Metadata
 from upright360.engine.files.storage import colour_count, has_alpha
 from upright360.engine.sphere.parallel import for_each
+from upright360.engine.sphere.projection import Cylinder, Equirect, Panoramic
+from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.samples import from_working, full_scale
 
 _BAND_PIXELS = 250_000
@@ -38,6 +40,16 @@ def display_copy(
     return _resized(out, new_width, new_height)
 
 
+def on_equirect(pixels: np.ndarray, grid: Panoramic) -> np.ndarray:
+    """A copy of `grid` at any size, redrawn as square equirectangular pixels."""
+    height, width = pixels.shape[:2]
+    square = max(1, round(width * grid.crop.height / grid.crop.width / 2))
+    if isinstance(grid, Cylinder):
+        target = Equirect(width, square, grid.crop)
+        return resample(pixels, np.eye(3), target, crop=grid.crop, projection=Cylinder)
+    return _resized(pixels, width, square) if abs(square - height) > 1 + height / 100 else pixels
+
+
 def over_black(pixels: np.ndarray, premultiplied: bool) -> np.ndarray:
     """The colours alone. Floats come back finite, and in single precision."""
     if pixels.dtype.kind == "f":
@@ -61,4 +73,5 @@ def glance(pixels: np.ndarray, metadata: Metadata, premultiplied: bool, width: i
 def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     if pixels.shape[:2] == (height, width):
         return pixels
-    return np.atleast_3d(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))
+    method = cv2.INTER_CUBIC if height > len(pixels) else cv2.INTER_AREA
+    return np.atleast_3d(cv2.resize(pixels, (width, height), interpolation=method))

@@ -14,14 +14,14 @@ from upright360.engine.files import embedded
 from upright360.engine.files.codecs import RETAGGED, Job, codec_for
 from upright360.engine.files.convert import converted, output_storage
 from upright360.engine.files.formats import Format
-from upright360.engine.files.metadata import blocks, gpano, pose
+from upright360.engine.files.metadata import blocks, canvas, gpano, pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.options import ExportOptions
-from upright360.engine.files.picture import Header, Kind, Picture
+from upright360.engine.files.picture import Header, Picture
 from upright360.engine.files.rotate import Rotation
 from upright360.engine.files.storage import Layer, Storage
-from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.projection import Panoramic
 from upright360.engine.sphere.tilt import LEVEL
 
 _ROTATING_SHARE = 0.7  # of the progress; the rest is encoding
@@ -71,7 +71,7 @@ def write_levelled(
     """`metadata` has been through `levelled_tags`."""
     picture, target, moves = rotation.picture, rotation.target, rotation.moves_stored_pixels
     header, notices, progress = picture.header, job.notices, job.progress
-    require_fit(picture.path, target.width, target.height * picture.eye_count, format)
+    require_fit(picture.path, *picture.file_size(target), format)
     layers = rotation.layers(notices, progress and (lambda done: progress(done * _ROTATING_SHARE)))
     metadata = embedded.rotated_with(metadata, rotation if moves else None, format, notices)
     metadata = _without(metadata, (blocks.PREVIEW, blocks.SIGNATURE), notices)
@@ -92,26 +92,28 @@ def levelled_tags(metadata: Metadata, rotation: Rotation, notices: Notices) -> M
     """The tags of the level picture: no tilt, the new bearings, and the new size and place."""
     picture, target, correction = rotation.picture, rotation.target, rotation.correction
     metadata = pose.turned(pose.with_tilt(metadata, LEVEL, notices), correction.yaw_deg, notices)
-    xmp = placed(metadata, picture, target).xmp.without("xmp:Thumbnails")
+    metadata = placed(metadata, picture, target)
+    xmp = metadata.xmp.without("xmp:Thumbnails")
     if rotation.moves_stored_pixels:
         stale = {name: None for start, name in _STALE_XMP.items() if name and xmp.has(start)}
         notices += [f"The {name} would no longer fit the picture; removed." for name in stale]
         xmp = xmp.without(*_STALE_XMP)
-    width, height = target.width, target.height * picture.eye_count
+    width, height = picture.file_size(target)
     sizes = dict.fromkeys(("tiff:ImageWidth", "exif:PixelXDimension"), width)
     sizes |= dict.fromkeys(("tiff:ImageLength", "exif:PixelYDimension"), height)
     metadata = replace(metadata, xmp=xmp.replaced({"tiff:Orientation": 1, **sizes}))
     return pose.edit_exif(metadata, lambda exif: exif.set_upright_size(width, height), notices)
 
 
-def placed(metadata: Metadata, picture: Picture, grid: Equirect | None = None) -> Metadata:
+def placed(metadata: Metadata, picture: Picture, grid: Panoramic | None = None) -> Metadata:
     """With the tags that say where the pixels lie on the sphere; by default, where they are now."""
-    xmp = gpano.with_grid(
-        metadata.xmp, grid or Equirect(picture.width, picture.height, picture.crop)
-    )
-    if picture.kind is Kind.STEREO:
-        xmp = xmp.updated({"GSpherical:StereoMode": "top-bottom"})
-    return replace(metadata, xmp=xmp)
+    grid = grid or picture.grid
+    if grid.crop.passes_a_pole:
+        raise UprightError(
+            f"{picture.path}: at this height it reaches beyond a pole, which tags alone cannot say."
+        )
+    xmp = gpano.with_eyes(gpano.with_grid(metadata.xmp, grid), *picture.kind.eyes)
+    return pose.edit_exif(replace(metadata, xmp=xmp), lambda exif: canvas.place(exif, grid), [])
 
 
 def write_retagged(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:

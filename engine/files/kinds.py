@@ -2,116 +2,162 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
-import cv2
-import numpy as np
+from upright360.engine.files.looks import Looks
+from upright360.engine.files.metadata import canvas, gpano
+from upright360.engine.files.metadata.blocks import Notices
+from upright360.engine.files.metadata.exif import Exif
+from upright360.engine.files.metadata.gpano import Area, nearly
+from upright360.engine.files.picture import Header, Kind, Picture, strip_crop
+from upright360.engine.files.storage import Layer, Unsupported
+from upright360.engine.files.tags import is_sweep, sweep_focal_px
+from upright360.engine.sphere.projection import WHOLE, Crop, Cylinder
 
-from upright360.engine.files.display import glance
-from upright360.engine.files.metadata import gpano
-from upright360.engine.files.picture import Header, Kind, strip_crop
-from upright360.engine.files.storage import Unsupported
-from upright360.engine.sphere.projection import WHOLE, Crop
-
-_GLANCE_WIDTH = 128
-_DARK = 40  # the corners around a fisheye's disc, with flare and noise, stay below this
+HOW_TO_CHOOSE = "--kind, or Treat As in the window"
+_HEMISPHERE = Crop(0.25, 0, 0.5, 1)
+_FLAT_PROJECTIONS = ("rectilinear", "flat", "perspective")
 
 
-def place(header: Header, pixels: np.ndarray, kind: Kind | None) -> tuple[Kind, Crop]:
-    """The kind, unless it is given, and where one eye lies on the sphere."""
-    width, height, xmp = header.width, header.height, header.metadata.xmp
-    kind = kind or _recognise(header, pixels)
-    if kind is Kind.STEREO:
-        return kind, gpano.tagged_crop(xmp, width, height // 2) or WHOLE
+def placed_picture(
+    header: Header, layers: Sequence[Layer], kind: Kind | None, span_deg: float | None
+) -> Picture:
+    """What the user gives outranks the file. A span alone means a cylinder."""
+    if span_deg is not None:
+        kind = kind or Kind.CYLINDER
+        if not 1 <= span_deg <= 360:
+            raise Unsupported("a span is from 1° to 360°")
+        if kind not in (Kind.CYLINDER, Kind.STRIP):
+            raise Unsupported(f"only a cylinder or a strip takes a span, not the kind '{kind}'")
+    looks, notices = Looks(header, layers[0].pixels), list(header.notices)
+    kind = Kind(kind) if kind else _recognise(header, looks, notices)
+    if kind is Kind.CYLINDER:
+        crop, span_is_guess = _cylinder(header, looks, span_deg, notices)
+    else:
+        crop, span_is_guess = _crop(header, kind, span_deg), False
+    header = replace(header, notices=tuple(notices))
+    is_guess = kind is Kind.STRIP and crop.width == 1
+    return Picture(header.path, kind, tuple(layers), crop, is_guess, header, span_is_guess)
+
+
+def tagged_area(header: Header, across: int = 1, down: int = 1) -> Area | None:
+    """Of one eye, if the file holds so many across and down."""
+    metadata, size = header.metadata, (header.width // across or 1, header.height // down or 1)
+    area = gpano.tagged_area(metadata.xmp, *size)
+    if metadata.exif and (area is None or area.is_all_of_it):
+        return canvas.tagged_area(Exif(metadata.exif), *size) or area
+    return area
+
+
+def _crop(header: Header, kind: Kind, span_deg: float | None) -> Crop:
+    width, height = header.width, header.height
     if kind is Kind.STRIP:
-        if width < 2 * height:
-            raise Unsupported(f"at {width}×{height} it is too tall to be a 360° strip")
-        return kind, strip_crop(width, height)
-    if kind is Kind.PARTIAL:
-        if crop := gpano.tagged_crop(xmp, width, height):
-            return kind, crop
+        share = (span_deg or 360) / 360
+        if width / share < 2 * height and not nearly(width / share, 2 * height):
+            tall = 2 * height * share / width  # the rows beyond the poles are padding
+            return Crop((1 - share) / 2, (1 - tall) / 2, share, tall)
+        return replace(strip_crop(round(width / share), height), left=(1 - share) / 2, width=share)
+    if kind in (Kind.SPHERE, Kind.FLAT):
+        return WHOLE
+    if kind is Kind.VR180:
+        return _HEMISPHERE
+    area = tagged_area(header, *kind.eyes)
+    crop = area.crop() if area and not area.is_all_of_it else None
+    if kind is Kind.PARTIAL and area is None:
         raise Unsupported("it has no crop tags to say which part of the sphere it shows")
-    return kind, WHOLE
+    return crop or WHOLE
 
 
-def _recognise(header: Header, pixels: np.ndarray) -> Kind:
+def _cylinder(
+    header: Header, looks: Looks, span_deg: float | None, notices: Notices
+) -> tuple[Crop, bool]:
+    """Also says whether its span is a guess."""
+    size, area = (header.width, header.height), tagged_area(header)
+    tagged = area and area.cylinder(*size)
+    if span_deg is not None:
+        return Cylinder.of(*size, span_deg, tagged.horizon if tagged else 0.5).crop, False
+    if tagged:
+        return tagged.crop, False
+    if looks.edges_join and not is_sweep(header.metadata, *size):
+        return Cylinder.of(*size, 360).crop, False
+    span_deg = math.degrees(header.width / sweep_focal_px(header.metadata, header.height))
+    span_deg = min(max(span_deg, 1), 360)
+    notices.append(
+        f"No tag gives this sweep's width, so it was reckoned as {span_deg:.0f}° for a phone's "
+        "lens; --span, or Treat As in the window, sets it."
+    )
+    return Cylinder.of(*size, span_deg).crop, True
+
+
+def _recognise(header: Header, looks: Looks, notices: Notices) -> Kind:
+    def doubtful(kind: Kind, why: str, other: Kind) -> Kind:
+        notices.append(f"{why}; if that is wrong, use --kind {other}, or Treat As in the window.")
+        return kind
+
     width, height, xmp = header.width, header.height, header.metadata.xmp
-
-    def grey(part: np.ndarray) -> np.ndarray:
-        small = glance(part, header.metadata, header.storage.premultiplied, _GLANCE_WIDTH)
-        return small.mean(axis=2, dtype=np.float32)
-
-    whole = grey(pixels)
-    if _shows_two_discs(whole) or _shows_two_discs(whole.T):
-        raise Unsupported("this is an unstitched dual-fisheye shot; stitch it in the camera's app")
-    if gpano.projection(xmp) not in ("", "equirectangular"):
+    projection, eyes = gpano.projection(xmp), gpano.tagged_eyes(xmp)
+    if looks.is_dual_fisheye:
         raise Unsupported(
-            f"its tags say that it is {gpano.projection(xmp)[:40]!r}, not equirectangular"
+            "this is an unstitched dual-fisheye shot; stitch it in the camera's app "
+            f"(if it is stitched, say what it is with {HOW_TO_CHOOSE})"
         )
-    if crop := gpano.tagged_crop(xmp, width, height):
-        # Some stereo files give the size of both eyes together as the whole sphere.
-        if crop == WHOLE and gpano.nearly(width, height):
-            return Kind.STEREO
-        return Kind.SPHERE if crop == WHOLE else Kind.PARTIAL
-    if xmp.text("GSpherical:StereoMode") == "top-bottom":
-        return Kind.STEREO
-    if gpano.nearly(width, 2 * height):
+    if projection == gpano.CYLINDRICAL:
+        return Kind.CYLINDER
+    if projection in _FLAT_PROJECTIONS:
+        return Kind.FLAT
+    if projection not in ("", gpano.EQUIRECTANGULAR):
+        raise Unsupported(
+            f"its tags say that it is {projection[:40]!r}, not equirectangular or cylindrical; "
+            f"if they are wrong, say what it is with {HOW_TO_CHOOSE}"
+        )
+    area, is_2_to_1 = tagged_area(header), nearly(width, 2 * height)
+    if area and not area.is_all_of_it and (crop := area.crop()) and crop != WHOLE:
+        # Another canvas than 2:1 may show any angle, unless the tags name its projection.
+        if projection or nearly(area.full_width, 2 * area.full_height) or looks.edges_join:
+            return Kind.PARTIAL
+        return Kind.FLAT
+    # An editor that cuts out one eye leaves the stereo tag, but not a square or a 4:1 shape.
+    if eyes and (not is_2_to_1 or tagged_area(header, *eyes) or looks.halves_match(*eyes)):
+        return Kind.STEREO if eyes == (1, 2) else _side_by_side(header)
+    if is_2_to_1:
+        if looks.halves_match(2, 1):
+            if area:
+                why = "Its halves match, but its tags say that it is one sphere"
+                return doubtful(Kind.SPHERE, why, Kind.VR180)
+            return doubtful(Kind.VR180, "Its halves match, so it was taken for VR180", Kind.SPHERE)
         # A phone's 18:9 photo has a sphere's shape, but names its lens and no projection.
-        may_be_flat = header.tags.hfov_deg and not gpano.projection(xmp)
-        return Kind.FLAT if may_be_flat and not _edges_join(grey, pixels) else Kind.SPHERE
-    if gpano.nearly(width, height) and _halves_match(whole):
+        may_be_flat = header.tags.hfov_deg and not (projection or area)
+        if not may_be_flat or looks.edges_join or looks.poles == 2:
+            return Kind.SPHERE
+    if nearly(width, height) and looks.halves_match(1, 2):
         return Kind.STEREO
-    if width > 2 * height and _edges_join(grey, pixels):
+    if nearly(width, 4 * height) and looks.halves_match(2, 1):
+        return Kind.STEREO_SBS
+    if area and (projection or looks.edges_join):
+        if width < 2 * height and area.is_all_of_it:
+            return Kind.SPHERE
+        # Some apps give a strip's own height as the whole sphere's.
+        if area.is_all_of_it and looks.poles == 2:
+            why = "It is wider than 2:1 but shows both poles, so it was taken for a whole sphere"
+            return doubtful(Kind.SPHERE, why, Kind.STRIP)
+        if area.is_all_of_it:
+            why = "Its tags call it a whole sphere, but by its shape it was taken for a 360° strip"
+            return doubtful(Kind.STRIP, why, Kind.SPHERE)
+    if is_sweep(header.metadata, width, height):
+        return Kind.CYLINDER
+    if width > 2 * height and not is_2_to_1 and looks.edges_join:
         return Kind.STRIP
+    if projection and looks.edges_join and looks.poles:
+        return Kind.SPHERE
     return Kind.FLAT
 
 
-def _shows_two_discs(grey: np.ndarray) -> bool:
-    """Black outside two discs, and lit inside them at the very same heights.
-
-    A night sky or a black polar band is dark right across, so it fails the second test.
-    """
-    height, width = grey.shape
-    if not 1.7 < width / height < 2.1 or width < 32:
-        return False
-    radius = width / 4
-    x = (np.arange(width) + 0.5) % (2 * radius) / radius - 1
-    # In 16:9 frames the discs are at the top or in the middle.
-    for middle in {radius, height / 2}:
-        y = (np.arange(height)[:, None] + 0.5 - middle) / radius
-        distance = np.hypot(x, y)
-        outside = np.sort(grey[distance > 1.15])
-        floor = outside[int(0.95 * len(outside))]
-        inside = (distance < 0.92) & (np.abs(y) > 0.6)
-        halves = np.arange(width) < width / 2
-        lobes = [
-            grey[inside & (y * side > 0) & (halves == left)] for side in (1, -1) for left in (0, 1)
-        ]
-        if floor < _DARK and sum((lobe > floor + 8).mean() > 0.8 for lobe in lobes) >= 2:
-            return True
-    return False
-
-
-def _halves_match(grey: np.ndarray) -> bool:
-    half = len(grey) // 2
-    if half < 4:
-        return False
-    top, bottom = (cv2.blur(part, (5, 3)) for part in (grey[:half], grey[-half:]))
-    spread = np.sqrt(top.var() + bottom.var())
-    return bool(np.abs(top - bottom).mean() < 0.3 * spread)
-
-
-def _edges_join(grey: Callable[[np.ndarray], np.ndarray], pixels: np.ndarray) -> bool:
-    """The edges differ about as neighbouring columns do, and less than distant ones."""
-    width = pixels.shape[1]
-    if width < 16:
-        return False
-    reach = max(1, width // 500)
-    others = [width * eighth // 8 for eighth in range(1, 8)]
-    columns = grey(pixels[:, [0, -1, reach, -1 - reach, *others]])
-    columns = cv2.blur(columns, (1, max(1, len(columns) // 64)))
-    first, last, second, next_to_last, *strangers = columns.T
-    step = np.abs(first - last).mean()
-    near = (np.abs(first - second).mean() + np.abs(last - next_to_last).mean()) / 2
-    far = np.mean([np.abs(first - column).mean() for column in strangers])
-    return bool(step <= max(2 * near + 0.5, 0.35 * far) and step <= 0.7 * far + 0.5)
+def _side_by_side(header: Header) -> Kind:
+    area = tagged_area(header, 2, 1)
+    crop = area and area.crop()
+    if crop:
+        is_half = nearly(crop.width * 1000, 500) and crop.height == 1
+        return Kind.VR180 if is_half else Kind.STEREO_SBS
+    return Kind.VR180 if nearly(header.width, 2 * header.height) else Kind.STEREO_SBS

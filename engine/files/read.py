@@ -46,9 +46,16 @@ def read_header(source: AnyPath | Source) -> Header:
 
 
 def read_picture(
-    source: AnyPath | Source, *, kind: Kind | None = None, min_width: int | None = None
+    source: AnyPath | Source,
+    *,
+    kind: Kind | None = None,
+    span_deg: float | None = None,
+    min_width: int | None = None,
 ) -> Picture:
-    """`min_width` permits a faster decode, reduced to no less than that width."""
+    """`min_width` permits a faster decode, reduced to no less than that width.
+
+    `span_deg` is the width of a cylinder or a strip, in place of what the file suggests.
+    """
     with _opened(source) as (path, file):
         header = _header(path, file)
         storage, notices = header.storage, list(header.notices)
@@ -62,8 +69,7 @@ def read_picture(
                 raise ValueError("the pixels are not what the header says")
         layers = [Layer(upright(one.pixels, header.orientation), one.name) for one in layers]
         header = replace(header, metadata=metadata, notices=tuple(notices))
-        kind, crop = kinds.place(header, layers[0].pixels, Kind(kind) if kind else None)
-    picture = Picture(header.path, kind, tuple(layers), crop, kind is Kind.STRIP, header)
+        picture = kinds.placed_picture(header, layers, kind, span_deg)
     return replace(picture, encoded=source.data) if isinstance(source, Source) else picture
 
 
@@ -74,7 +80,8 @@ def require_panorama(picture: Picture) -> None:
         shape = "its edges do not join" if is_wide else "it is not 2:1"
         raise NotAPanorama(
             f"{picture.path}: this is not a 360° panorama; at {size} {shape}, "
-            "and no tags place it on a sphere."
+            "and no tags place it on a sphere "
+            f"(if it is one, or a sweep, say so with {kinds.HOW_TO_CHOOSE})."
         )
 
 

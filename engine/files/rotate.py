@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from upright360.engine.errors import CancelCheck, Progress
 from upright360.engine.files.metadata.blocks import Notices
-from upright360.engine.files.picture import Picture
+from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.storage import Layer, colour_count, has_alpha
-from upright360.engine.sphere.coverage import covering
+from upright360.engine.sphere.coverage import STEEPEST_DEG, covering
 from upright360.engine.sphere.light import draw_keeping_light
-from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.projection import Panoramic
 from upright360.engine.sphere.resample import Interpolation, resample
 from upright360.engine.sphere.samples import full_scale, row_bands
 from upright360.engine.sphere.shrink import shrink
@@ -28,25 +28,32 @@ class Rotation:
     interpolation: Interpolation | None = None
     cancelled: CancelCheck | None = None
 
-    @cached_property
-    def _source(self) -> Equirect:
-        return Equirect(self.picture.width, self.picture.height, self.picture.crop)
+    @property
+    def _source(self) -> Panoramic:
+        return self.picture.grid
 
     @cached_property
-    def _full(self) -> Equirect:
+    def _full(self) -> Panoramic:
         """The result before any reduction."""
-        if self.correction.is_identity:
-            return self._source
-        return covering(self._source, self.correction.matrix)
+        source = self._source
+        # VR180 players take each half of the file for a hemisphere, so it cannot grow.
+        if not self._redraws or self.picture.kind is Kind.VR180:
+            return source
+        return covering(source, self.correction.matrix)
 
     @property
-    def target(self) -> Equirect:
+    def _redraws(self) -> bool:
+        return not self.correction.is_identity or self.picture.crop.passes_a_pole
+
+    @property
+    def target(self) -> Panoramic:
         """The grid of one eye of the result."""
-        return _scaled(self._full, min(1, (self.max_width or np.inf) / self._full.width))
+        most = (self.max_width or 0) // self.picture.kind.eyes[0] or np.inf
+        return _scaled(self._full, min(1, most / self._full.width))
 
     @property
     def changes_pixels(self) -> bool:
-        return not self.correction.is_identity or self.target != self._source
+        return self._redraws or self.target != self._source
 
     @property
     def moves_stored_pixels(self) -> bool:
@@ -55,6 +62,7 @@ class Rotation:
     def layers(self, notices: Notices, progress: Progress | None) -> list[Layer]:
         if not self.changes_pixels:
             return list(self.picture.layers)
+        notices += self._losses()
         main, *others = self.picture.layers
         straight_alpha = not self.picture.header.storage.premultiplied and _is_see_through(
             main.pixels
@@ -66,6 +74,17 @@ class Rotation:
             Layer(pixels, main.name),
             *(Layer(self.apply(_finite(layer, notices)), layer.name) for layer in others),
         ]
+
+    def _losses(self) -> Notices:
+        kind, crop = self.picture.kind, self._full.crop
+        if kind is Kind.VR180 and self._redraws:
+            return ["Each eye stays 180° wide, so what turned beyond that was cut off."]
+        steepest_deg = max(0.5 - crop.top, crop.top + crop.height - 0.5) * 180
+        if kind is Kind.CYLINDER and self._redraws and steepest_deg >= STEEPEST_DEG:
+            return [
+                f"A cylinder has no poles, so this one ends {steepest_deg:.0f}° from the horizon."
+            ]
+        return []
 
     def apply(
         self,
@@ -80,7 +99,7 @@ class Rotation:
         if not self.changes_pixels:
             return pixels
         eyes = self.picture.eyes(pixels)
-        source = Equirect(pixels.shape[1], len(eyes[0]), self.picture.crop)
+        source = replace(self._source, width=eyes[0].shape[1], height=len(eyes[0]))
         scale = source.width / self._source.width
         full = source if self._full == self._source else _scaled(self._full, scale)
         target = full if self.target == self._full else _scaled(self.target, scale)
@@ -88,17 +107,19 @@ class Rotation:
         interpolation = interpolation or self.interpolation or ("linear" if is_float else "cubic")
         if pixels.dtype == np.uint32:  # object numbers: a blend of two would name a third
             interpolation, full = "nearest", target
-        result = np.empty((target.height * len(eyes), target.width, pixels.shape[2]), pixels.dtype)
+        result = np.empty((*self.picture.file_size(target)[::-1], pixels.shape[2]), pixels.dtype)
         matrix = self.correction.matrix
+        cuts = bool(self._losses()) or source.crop.passes_a_pole  # light that is cut off is gone
         for number, (eye, out) in enumerate(zip(eyes, self.picture.eyes(result), strict=True)):
 
             def draw(eye: np.ndarray, out: np.ndarray = out, number: int = number) -> None:
-                if full == target or not self.correction.is_identity:
+                if full == target or self._redraws:
                     eye = resample(
                         eye,
                         matrix,
                         full,
                         crop=source.crop,
+                        projection=type(source),
                         interpolation=interpolation,
                         straight_alpha=straight_alpha,
                         out=out if full == target else None,
@@ -115,19 +136,18 @@ class Rotation:
                         cancelled=self.cancelled,
                     )
 
-            if is_float and is_light and not straight_alpha:
+            if is_float and is_light and not (straight_alpha or cuts):
                 draw_keeping_light(draw, eye, source, matrix, out, target, colour_count(pixels))
             else:
                 draw(eye)
         return result
 
 
-def _scaled(grid: Equirect, scale: float) -> Equirect:
+def _scaled(grid: Panoramic, scale: float) -> Panoramic:
     if scale == 1:
         return grid
-    return Equirect(
-        max(1, round(grid.width * scale)), max(1, round(grid.height * scale)), grid.crop
-    )
+    width, height = (max(1, round(side * scale)) for side in (grid.width, grid.height))
+    return replace(grid, width=width, height=height)
 
 
 def _is_see_through(pixels: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from upright360.engine.files.metadata.blocks import Metadata
-from upright360.engine.files.metadata.exif import GPS_DIRECTION, LATITUDE, LONGITUDE, Exif
+from upright360.engine.files.metadata.exif import GPS_DIRECTION, LATITUDE, LONGITUDE, MAKE, Exif
 from upright360.engine.files.metadata.record import is_levelled
 from upright360.engine.files.metadata.xmp import Xmp
 from upright360.engine.sphere.position import Position
@@ -22,6 +22,11 @@ _FOCAL_MM, _FOCAL_35MM, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x920A, 0xA405, 0xA002, 0x
 _SENSOR_DENSITY, _SENSOR_UNIT = 0xA20E, 0xA210
 _UNIT_MM: dict[float | None, float] = {None: 25.4, 2: 25.4, 3: 10.0, 4: 1.0}
 _DIAGONAL_35MM = math.hypot(36, 24)
+_RENDERING, _APPLE_PANORAMA = 0xA401, 6
+_PHONE_35MM, _LONGEST_PHONE_LENS_MM = 26, 10
+_WIDEST_PHOTO = 2.5  # phones crop to their screens, of up to 21:9
+# A phone is held upright, and its stitcher trims the long side of each 4:3 frame a little.
+_SWEEP_HEIGHT_35MM = 0.95 * 0.8 * _DIAGONAL_35MM
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,22 @@ def read_tags(metadata: Metadata, width: int, height: int) -> Tags:
         exposure_ev=_exposure_ev(exif),
         exposure_s=_positive(exif, _EXPOSURE_TIME),
     )
+
+
+def is_sweep(metadata: Metadata, width: int, height: int) -> bool:
+    """Whether a phone made it by turning: it says so, or it is wider than any of its photos."""
+    exif = Exif(metadata.exif) if metadata.exif else Exif.blank()
+    if exif.file.number(exif.photo, _RENDERING) == _APPLE_PANORAMA:
+        return width > height
+    is_phone = 3 < (_positive(exif, _FOCAL_MM) or math.inf) < _LONGEST_PHONE_LENS_MM
+    is_drone = metadata.xmp.has("drone-dji:") or exif.file.text(exif.main, MAKE) == "DJI"
+    return is_phone and not is_drone and width > _WIDEST_PHOTO * height
+
+
+def sweep_focal_px(metadata: Metadata, height: int) -> float:
+    """Good to about a tenth. Without a lens in the tags, that of most phones."""
+    exif = Exif(metadata.exif) if metadata.exif else Exif.blank()
+    return (_positive(exif, _FOCAL_35MM) or _PHONE_35MM) / _SWEEP_HEIGHT_35MM * height
 
 
 def _positive(exif: Exif, tag: int) -> float | None:

@@ -2,7 +2,7 @@
 
 from upright360.engine.files.convert import output_storage
 from upright360.engine.files.formats import Format
-from upright360.engine.files.metadata import gpano
+from upright360.engine.files.kinds import tagged_area
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header
 
@@ -18,7 +18,8 @@ def memory_needed(header: Header, format: Format, options: ExportOptions) -> int
     if options.metadata_only and storage.dtype.kind != "f":
         return round(decoding) + _WORKING_BYTES
     # A partial panorama can grow to the whole sphere.
-    crop = gpano.tagged_crop(header.metadata.xmp, header.width, header.height)
+    area = tagged_area(header)
+    crop = area and area.crop()
     whole = pixels / (crop.width * crop.height) if crop else header.width**2 / 2
     rotated = header.decoded_bytes * max(1, whole / pixels)
     encoding = rotated * _CODEC_SHARES.get(format, 1.0)

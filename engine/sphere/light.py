@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from upright360.engine.sphere.coverage import whole_grid
-from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.projection import Panoramic
 from upright360.engine.sphere.samples import from_working, row_bands, to_working
 
 _TOLERANCE = 0.001
@@ -19,7 +19,7 @@ _SPOT_SIGMA_PX = 0.55  # the narrowest Gaussian whose copies on a lattice sum to
 _LARGEST_GAIN = 1.05
 
 
-def total_light(pixels: np.ndarray, grid: Equirect) -> np.ndarray:
+def total_light(pixels: np.ndarray, grid: Panoramic) -> np.ndarray:
     """For each channel of (H, W, C), the sum of value times solid angle."""
     ones = np.ones(grid.width, np.float32) / grid.width  # a mean cannot overflow
     means = np.concatenate([ones @ to_working(pixels[rows]) for rows in row_bands(pixels)])
@@ -29,10 +29,10 @@ def total_light(pixels: np.ndarray, grid: Equirect) -> np.ndarray:
 def draw_keeping_light(
     draw: Callable[[np.ndarray], None],
     pixels: np.ndarray,
-    source: Equirect,
+    source: Panoramic,
     matrix: np.ndarray,
     out: np.ndarray,
-    target: Equirect,
+    target: Panoramic,
     colours: int,
 ) -> None:
     """Call `draw(pixels)`, which fills `out`, and see that the first `colours` keep their light."""
@@ -66,13 +66,13 @@ def draw_keeping_light(
             out[band, :, :colours] = from_working(out[band, :, :colours] * rest, out.dtype)
 
 
-def _solid_angles(grid: Equirect) -> np.ndarray:
+def _solid_angles(grid: Panoramic) -> np.ndarray:
     """Of one pixel in each row."""
     _, edges = grid.row_terms(np.arange(grid.height + 1) - 0.5)
     return -np.diff(edges) * (math.tau * grid.crop.width / grid.width)
 
 
-def _set_down(out: np.ndarray, grid: Equirect, directions: np.ndarray, light: np.ndarray) -> None:
+def _set_down(out: np.ndarray, grid: Panoramic, directions: np.ndarray, light: np.ndarray) -> None:
     """Add each amount of light as a small round spot."""
     pixel_rad = math.tau / whole_grid(grid).width
     # Rows near a pole hold thousands of pixels that are all but the same direction.

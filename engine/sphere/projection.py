@@ -11,7 +11,10 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Crop:
-    """A part of the equirectangular frame, in fractions of it. It may cross the ±180° edge."""
+    """A part of the equirectangular frame, in fractions of it.
+
+    It may cross the ±180° edge. Rows that it puts beyond a pole are padding, and never shown.
+    """
 
     left: float = 0.0
     top: float = 0.0
@@ -22,6 +25,10 @@ class Crop:
         # A NumPy scalar here would promote the resampler's float32 maps to float64.
         for name, value in vars(self).items():
             object.__setattr__(self, name, float(value))
+
+    @property
+    def passes_a_pole(self) -> bool:
+        return self.top < -1e-6 or self.top + self.height > 1 + 1e-6
 
 
 WHOLE = Crop()
@@ -55,8 +62,8 @@ class _Grid:
 
 
 @dataclass(frozen=True)
-class Equirect(_Grid):
-    """Longitude across, latitude down."""
+class _Band(_Grid):
+    """Longitude across. The rows run from the top of `crop` to its bottom."""
 
     width: int
     height: int
@@ -66,10 +73,6 @@ class Equirect(_Grid):
         lon = (self.crop.left + (x + 0.5) / self.width * self.crop.width - 0.5) * math.tau
         return np.sin(lon), np.cos(lon)
 
-    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        lat = (0.5 - self.crop.top - (y + 0.5) / self.height * self.crop.height) * math.pi
-        return np.cos(lat), np.sin(lat)
-
     def pixels(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Positions (x, y) of directions (..., 3) of any length, in their own precision."""
         east, north, up = directions[..., 0], directions[..., 1], directions[..., 2]
@@ -78,11 +81,74 @@ class Equirect(_Grid):
         if middle := crop.left + crop.width / 2 - 0.5:
             turns -= middle
             turns -= np.rint(turns)
-        # atan2 rather than acos, which loses half its digits at the poles.
-        down = np.arctan2(np.sqrt(east * east + north * north), up)
-        rows = self.height / crop.height
         x = turns * (self.width / crop.width) + (self.width - 1) / 2
-        return x, down * (rows / math.pi) - (crop.top * rows + 0.5)
+        return x, self._rows(np.sqrt(east * east + north * north), up)
+
+    def _rows(self, out: np.ndarray, up: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Equirect(_Band):
+    """Longitude across, latitude down."""
+
+    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lat = (0.5 - self.crop.top - (y + 0.5) / self.height * self.crop.height) * math.pi
+        return np.cos(lat), np.sin(lat)
+
+    def _rows(self, out: np.ndarray, up: np.ndarray) -> np.ndarray:
+        rows = self.height / self.crop.height
+        # atan2 rather than acos, which loses half its digits at the poles.
+        return np.arctan2(out, up) * (rows / math.pi) - (self.crop.top * rows + 0.5)
+
+
+@dataclass(frozen=True)
+class Cylinder(_Band):
+    """Longitude across, and the tangent of latitude down, as a swept camera draws it."""
+
+    @classmethod
+    def of(
+        cls,
+        width: int,
+        height: int,
+        span_deg: float,
+        horizon: float = 0.5,
+        left: float | None = None,
+    ) -> Cylinder:
+        """With square pixels. `horizon` is the share of the height that lies above it.
+
+        `left` is that of the crop; by default the middle of the picture looks forward.
+        """
+        share, tall = span_deg / 360, math.radians(span_deg) * height / width
+        top, bottom = (0.5 - math.atan(part * tall) / math.pi for part in (horizon, horizon - 1))
+        left = (1 - share) / 2 if left is None else left
+        return cls(width, height, Crop(left, top, share, bottom - top))
+
+    @property
+    def focal_px(self) -> float:
+        return self.width / self.crop.width / math.tau
+
+    @property
+    def horizon(self) -> float:
+        """The share of the height that lies above it."""
+        top, bottom = self._edges
+        return top / (top - bottom)
+
+    @property
+    def _edges(self) -> tuple[float, float]:
+        """The heights of the top and the bottom, on a cylinder of radius 1."""
+        top = (0.5 - self.crop.top) * math.pi
+        return math.tan(top), math.tan(top - self.crop.height * math.pi)
+
+    def row_terms(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        top, bottom = self._edges
+        lat = np.arctan(top + (y + 0.5) / self.height * (bottom - top))
+        return np.cos(lat), np.sin(lat)
+
+    def _rows(self, out: np.ndarray, up: np.ndarray) -> np.ndarray:
+        top, bottom = self._edges
+        down = (top - up / np.maximum(out, 1e-9)) / (top - bottom)
+        return down.clip(-2, 3) * self.height - 0.5  # the poles are infinitely far
 
 
 @dataclass(frozen=True)
@@ -112,4 +178,5 @@ class Perspective(_Grid):
         )
 
 
-Projection = Equirect | Perspective
+Panoramic = Equirect | Cylinder
+Projection = Equirect | Cylinder | Perspective

@@ -6,7 +6,7 @@ import numpy as np
 
 from upright360.engine.errors import CancelCheck, Progress
 from upright360.engine.sphere.parallel import for_each
-from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Projection
+from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Panoramic, Projection
 from upright360.engine.sphere.sampler import Interpolation, Sampler
 
 __all__ = ["Interpolation", "resample", "sample_directions"]
@@ -23,19 +23,20 @@ def resample(
     target: Projection | None = None,
     *,
     crop: Crop = WHOLE,
+    projection: type[Panoramic] = Equirect,
     interpolation: Interpolation = "cubic",
     straight_alpha: bool = False,
     out: np.ndarray | None = None,
     progress: Progress | None = None,
     cancelled: CancelCheck | None = None,
 ) -> np.ndarray:
-    """Draw `target` from equirectangular `pixels` (H, W[, C]) that cover `crop`.
+    """Draw `target` from `pixels` (H, W[, C]) that cover `crop` in this `projection`.
 
     `matrix` takes a direction in the target to the direction to sample. The target defaults
     to the source's own grid. What the source does not cover is zero. `straight_alpha` says
     that the last channel is an alpha by which the colours have not been multiplied.
     """
-    source = Equirect(pixels.shape[1], pixels.shape[0], crop)
+    source = projection(pixels.shape[1], pixels.shape[0], crop)
     target = target or source
     if out is None:
         out = np.empty((target.height, target.width, *pixels.shape[2:]), pixels.dtype)

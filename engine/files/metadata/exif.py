@@ -17,7 +17,7 @@ JPEG_LIMIT = 65_533 - len(PREFIX)
 ORIENTATION, MAKE, MODEL = 0x0112, 0x010F, 0x0110
 PHOTO, GPS, INTEROPERABILITY, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
 _GPS_VERSION, LATITUDE, LONGITUDE, GPS_DIRECTION = 0x0000, 0x0002, 0x0004, 0x0011
-X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
+X_RESOLUTION, Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 _GPS_PITCH, _GPS_ROLL = 0xD000, 0xD001  # private tags that street-level tools write
 _ELEVATION_ANGLE = 0x9405
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x0100, 0x0101, 0xA002, 0xA003
@@ -101,7 +101,7 @@ class Exif:
         return self._with_main(
             {
                 X_RESOLUTION: field(ifd.RATIONAL, [across]),
-                _Y_RESOLUTION: field(ifd.RATIONAL, [down]),
+                Y_RESOLUTION: field(ifd.RATIONAL, [down]),
                 _RESOLUTION_UNIT: field(ifd.SHORT, [2]),
             }
         )
