@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from importlib import import_module
 
+from upright360.app import process
 from upright360.app.terminal import say
 from upright360.engine import __version__
 from upright360.engine.errors import UprightError
@@ -34,6 +35,9 @@ def _window_parser() -> ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Without `argv` it is the whole program, and sets up the process as such."""
+    if argv is None:
+        process.take_over()
     words = sys.argv[1:] if argv is None else argv
     if words and words[0] in COMMANDS:
         name, words = words[0], words[1:]

@@ -41,6 +41,18 @@ def add_kind(parser: ArgumentParser) -> None:
         choices=("sphere", "strip", "cylinder", "stereo", "stereo-sbs", "vr180"),
         help="treat the files as this kind of panorama, whatever their shape and tags say",
     )
+    parser.add_argument(
+        "--span",
+        type=_span,
+        metavar="DEG",
+        help="how far round a sweep or a strip reaches; on its own, it means --kind cylinder",
+    )
+
+
+def _span(text: str) -> float:
+    if not 1 <= (degrees := number(text)) <= 360:
+        raise ArgumentTypeError("a span is from 1 to 360 degrees")
+    return degrees
 
 
 def add_seed(parser: ArgumentParser) -> None:

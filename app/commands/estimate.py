@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from upright360.app import options
+from upright360.app import options, process
 from upright360.app.terminal import results_only, say
 from upright360.engine.errors import UprightError
 
@@ -39,17 +39,18 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.files.output import atomic_output, prepare_folder
     from upright360.engine.files.picture import Kind
     from upright360.engine.jobs.job import estimate as estimate_file
-    from upright360.engine.jobs.loader import LevellerFactory
 
     if arguments.cmmatrix:
         prepare_folder(arguments.cmmatrix.parent)
-    leveller = LevellerFactory(arguments.device, arguments.weights)()
+    leveller = process.QuickFactory(arguments.device, arguments.weights)()
     say(f"Estimating on the {leveller.device_name}.")
     kind, status = arguments.kind and Kind(arguments.kind), 0
     with results_only() as results:
         for file in arguments.files:
             try:
-                estimate = estimate_file(file, kind=kind, leveller=leveller)
+                estimate = estimate_file(
+                    file, kind=kind, span_deg=arguments.span, leveller=leveller
+                )
                 if arguments.cmmatrix:
                     with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
                         np.save(out, leveller.mappings(estimate).levels[-1])

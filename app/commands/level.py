@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from upright360.app import options
+from upright360.app import options, process
 from upright360.app.terminal import results_only
 from upright360.engine.errors import UprightError
 from upright360.engine.files.formats import WRITABLE, Format
@@ -17,7 +17,7 @@ from upright360.engine.files.options import ExportOptions
 
 if TYPE_CHECKING:
     from upright360.engine.files.scan import Scan
-    from upright360.engine.jobs.plan import Task
+    from upright360.engine.jobs.task import Task
 
 
 def _format(text: str) -> str:
@@ -49,16 +49,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--yaw",
         type=options.number,
         metavar="DEG",
-        default=0.0,
         help="turn the centre to the right",
     )
+    add("--adjusted", action="store_true", help="use what the window stored; given options win")
     add("--same-rotation", action="store_true", help="give all the files one rotation")
     add("--no-brackets", action="store_true", help="estimate each frame of a bracket by itself")
     add(
         "--horizon",
         type=options.number,
         metavar="PERCENT",
-        help="for 360° strips without tags: how far down the horizon is",
+        help="for strips and cylinders: how far down the horizon is",
     )
 
     add = parser.add_argument_group("output (by default, as the source came)").add_argument
@@ -74,9 +74,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def check_arguments(arguments: Namespace) -> None:
-    from upright360.engine.jobs.loader import collector_paused
-
-    with collector_paused():  # NumPy and OpenCV load here
+    with process.collector_paused():  # NumPy and OpenCV load here
         from upright360.engine.files.inputs import same_folder
         from upright360.engine.jobs.plan import check_suffix
 
@@ -120,13 +118,12 @@ def run(arguments: Namespace) -> int:
     from upright360.app.commands.level_output import Tally
     from upright360.engine.files.scan import scan
     from upright360.engine.jobs.batch import level_many
-    from upright360.engine.jobs.loader import LevellerFactory
 
     export = _export_options(arguments)
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
     tasks = _tasks(arguments, found, export)
 
-    factory = LevellerFactory(arguments.device, arguments.weights)
+    factory = process.QuickFactory(arguments.device, arguments.weights)
     with ExitStack() as stack:
         tally = stack.enter_context(Tally(found, factory, stack.enter_context(results_only())))
         listeners = [tally.add]
@@ -141,6 +138,8 @@ def run(arguments: Namespace) -> int:
             leveller=factory,
             same_rotation=arguments.same_rotation,
             find_sets=not arguments.no_brackets,
+            adjusted=arguments.adjusted,
+            mention_adjusted=True,
         )
         for outcome in stack.enter_context(closing(outcomes)):
             for listener in listeners:
@@ -153,7 +152,8 @@ def run(arguments: Namespace) -> int:
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
     from upright360.engine.files.picture import Kind
-    from upright360.engine.jobs.plan import Task, plan_tasks
+    from upright360.engine.jobs.plan import plan_tasks
+    from upright360.engine.jobs.task import Task
     from upright360.engine.sphere.tilt import Correction, Tilt
 
     out = Path(arguments.output)
@@ -174,6 +174,7 @@ def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Tas
         else None,
         "yaw_deg": arguments.yaw,
         "kind": arguments.kind and Kind(arguments.kind),
+        "span_deg": arguments.span,
         "horizon": None if arguments.horizon is None else arguments.horizon / 100,
     }
     return [replace(task, **settings) for task in tasks]

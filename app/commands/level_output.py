@@ -10,9 +10,8 @@ from typing import TextIO
 from upright360.app.terminal import say
 from upright360.app.wording import count
 from upright360.engine.files.scan import Scan
-from upright360.engine.jobs.batch import Failed
-from upright360.engine.jobs.job import Levelled
 from upright360.engine.jobs.loader import LevellerFactory
+from upright360.engine.jobs.task import Failed, Levelled
 
 
 class Tally:

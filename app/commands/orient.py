@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from upright360.app import options, terminal
 from upright360.engine.errors import UprightError
+from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.sphere.position import Position, parse_degrees, parse_position
 
 if TYPE_CHECKING:
@@ -74,13 +75,14 @@ def run(arguments: Namespace) -> int:
     with terminal.results_only() as results:
         for file in arguments.photos:
             try:
+                stamp = stamp_of(Path(file))
                 answer = _orient(file, orienter, arguments, overlays.get(file))
                 remarks = [*answer.doubts, *answer.notes]
                 if file in copies and answer.needs_review and not arguments.write_unsure:
                     status = 1
                     remarks.append("No copy was written; add --write-unsure to write it anyway.")
                 elif file in copies:
-                    remarks += _write_copy(file, copies[file], answer, arguments)
+                    remarks += _write_copy(file, stamp, copies[file], answer, arguments)
             except UprightError as error:
                 status = 1
                 if arguments.json:
@@ -149,21 +151,19 @@ def _orient(
     return answer
 
 
-def _write_copy(file: str, copy: Path, answer: "Answer", arguments: Namespace) -> tuple[str, ...]:
-    from upright360.engine.files.direction import write_direction
+def _write_copy(
+    file: str, stamp: Stamp | None, copy: Path, answer: "Answer", arguments: Namespace
+) -> tuple[str, ...]:
+    from upright360.engine.files.direction import Facing
     from upright360.engine.files.picture import Kind
+    from upright360.engine.jobs.job import ExportOptions, run_task
+    from upright360.engine.jobs.task import Task
 
-    best = answer.orientation
-    return write_direction(
-        file,
-        copy,
-        best.heading_deg,
-        best.tilt,
-        position=_given_position(arguments),
-        overwrite=arguments.overwrite,
-        protected=arguments.photos,
-        kind=Kind.FLAT if arguments.flat else None,
-    )
+    best, kind = answer.orientation, Kind.FLAT if arguments.flat else None
+    facing = Facing(best.heading_deg, best.tilt, _given_position(arguments))
+    task = Task(Path(file), copy, kind=kind, facing=facing, stamp=stamp)
+    export = ExportOptions(overwrite=arguments.overwrite)
+    return run_task(task, options=export, protected=arguments.photos).notices
 
 
 def _as_json(file: str, answer: "Answer") -> str:

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
-import threading
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
+from upright360.engine.files.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
-from upright360.engine.files.output import already_exists, atomic_output, exists
+from upright360.engine.files.output import AlreadyExists, atomic_output, exists, folder_lock
 
 Edit = Callable[[Metadata], Metadata]
 
 _LARGEST = 64 * 2**20
 _OWNER = "upright360:SidecarOf"
-_WRITING = threading.Lock()  # a.jpg and a.png of one batch both want a.xmp
-_Listing = defaultdict[str, set[str]]
-"""A folder's names, by their stems."""
-_LISTINGS: WeakKeyDictionary[Inputs, dict[Path, _Listing]] = WeakKeyDictionary()
+# Whatever a photo manager would attach a sidecar to.
+_OWNERS_SUFFIXES = {*IMAGE_SUFFIXES, *RAW_SUFFIXES, *VIDEO_SUFFIXES, ".insp", ".jxl", ".jp2"}
+_OWNERS_SUFFIXES |= {".psd", ".psb", ".xcf", ".kra", ".afphoto", ".gif", ".bmp", ".pdf"}
+
+
+@dataclass(frozen=True)
+class Sidecar:
+    """A source's, as it was when the source was read."""
+
+    path: Path
+    is_short: bool
+    """Named `a.xmp`, rather than `a.jpg.xmp`."""
+    xmp: Xmp | None
+    """None if it could not be read."""
+    status: os.stat_result | None
 
 
 def sidecars(picture: Path) -> list[Path]:
@@ -33,66 +45,85 @@ def sidecars(picture: Path) -> list[Path]:
     return found
 
 
+def read_sidecars(picture: Path) -> list[Sidecar]:
+    found = []
+    for path in sidecars(picture):
+        status = None
+        with suppress(OSError):
+            status = path.stat()
+        found.append(Sidecar(path, path.stem == picture.stem, _read(path), status))
+    return found
+
+
 class Sidecars:
     """Gives an output its source's sidecars, and never touches those of another file."""
 
-    def __init__(self, source: Path, destination: Path, inputs: Inputs, overwrite: bool) -> None:
-        self._source, self._destination = source, destination
+    def __init__(
+        self, originals: Sequence[Sidecar], destination: Path, inputs: Inputs, overwrite: bool
+    ) -> None:
+        self._originals, self._destination = originals, destination
         self._inputs, self._overwrite = inputs, overwrite
         self._mark = Xmp().updated({_OWNER: destination.name})
-        self._originals = {path: _read(path) for path in sidecars(source)}
 
-    def missing(self) -> list[Path]:
+    def missing(self) -> list[Sidecar]:
         """Those of the source that the output has no copy of."""
-        lacking = (s for s in self._originals if not any(map(exists, self._names(s))))
-        return [path for path in lacking if self._originals[path] is not None]
+        readable = (one for one in self._originals if one.xmp is not None)
+        return [one for one in readable if not any(map(exists, self._names(one)))]
 
     def restore(self, edit: Edit, notices: Notices) -> None:
-        with _WRITING:
-            for name in self._copy(self.missing(), edit, notices):
+        with folder_lock(self._destination.parent), ExitStack() as undo:
+            for name in self._copy(self.missing(), edit, notices, undo):
                 notices.append(f"The sidecar {name.name} was missing, so it was written again.")
+            undo.pop_all()
 
-    def carry(self, edit: Edit, notices: Notices) -> None:
-        """Comes before the picture takes its name."""
-        with _WRITING:
-            written = self._copy([*self._originals], edit, notices)
-            if (
-                listing := _LISTINGS.get(self._inputs, {}).get(self._destination.parent)
-            ) is not None:
-                _enter(listing, self._destination)
-            for old in sidecars(self._destination):
-                if old in written or old in self._inputs:
-                    continue
-                if self._overwrite and self._is_ours(old):
-                    with suppress(OSError):
-                        old.unlink()
-                if exists(old) and not self._has_namesake(old):
-                    notices.append(f"{old} was there before, and may describe another picture.")
+    @contextmanager
+    def carried(self, edit: Edit, notices: Notices) -> Iterator[None]:
+        """The picture takes its name inside the `with`, under the folder's lock.
 
-    def _copy(self, paths: list[Path], edit: Edit, notices: Notices) -> list[Path]:
-        written: list[Path] = []
-        for path in reversed(paths):  # the long name first, as it has no other to fall back on
-            if (xmp := self._originals[path]) is None:
-                notices.append(f"The sidecar {path.name} could not be read, so it was left out.")
+        Sidecars go first, so that a finished picture means a finished job. If it fails, they are
+        put back as they were.
+        """
+        with ExitStack() as undo:
+            written = self._copy(self._originals, edit, notices, undo)
+            yield
+            undo.pop_all()
+        for old in sidecars(self._destination):
+            if old in written or old in self._inputs:
                 continue
-            xmp = edit(Metadata(xmp=xmp)).xmp.updated(self._mark.properties)
-            names = [name for name in self._names(path) if name not in written]
+            if self._overwrite and self._is_ours(old):
+                with suppress(OSError):
+                    old.unlink()
+            if exists(old) and not self._is_shared(old):
+                notices.append(f"{old} was there before, and may describe another picture.")
+
+    def _copy(
+        self, originals: Sequence[Sidecar], edit: Edit, notices: Notices, undo: ExitStack
+    ) -> list[Path]:
+        written: list[Path] = []
+        for original in reversed(originals):  # the long name first, as it has no other to take
+            shown = original.path.name
+            if original.xmp is None:
+                notices.append(f"The sidecar {shown} could not be read, so it was left out.")
+                continue
+            xmp = edit(Metadata(xmp=original.xmp)).xmp.updated(self._mark.properties)
+            names = [name for name in self._names(original) if name not in written]
             if free := next((name for name in names if self._is_free(name, xmp)), None):
-                with atomic_output(free, overwrite=exists(free)) as file:
+                before = _content(free)
+                with atomic_output(free, overwrite=exists(free), like=original.status) as file:
                     file.write(xmp.to_bytes())
+                undo.callback(_put_back, free, before)
                 written.append(free)
             elif names:
-                raise already_exists(names[-1], ", and may belong to another picture")
+                raise AlreadyExists(names[-1], ", and may belong to another picture")
             else:
-                notices.append(f"The sidecar {path.name} was left out, as its name is taken.")
+                notices.append(f"The sidecar {shown} was left out, as its name is taken.")
         return written
 
-    def _names(self, sidecar: Path) -> list[Path]:
+    def _names(self, original: Sidecar) -> list[Path]:
         """The short name is out if another file, such as a RAW, would take it for its own."""
         picture = self._destination
         short, long = (picture.parent / f"{start}.xmp" for start in (picture.stem, picture.name))
-        is_short = sidecar.stem == self._source.stem
-        fits = is_short and (self._is_ours(short) or not self._has_namesake(short))
+        fits = original.is_short and (self._is_ours(short) or not self._has_namesake)
         return [name for name in [short] * fits + [long] if name not in self._inputs]
 
     def _is_free(self, name: Path, new: Xmp) -> bool:
@@ -102,37 +133,42 @@ class Sidecars:
             # A run that was stopped between the sidecar and the picture left this very one.
             return (old := _read(name)) is not None and old.to_bytes() == new.to_bytes()
         is_attached = name.stem == self._destination.name or exists(self._destination)
-        return self._is_ours(name) or (is_attached and not self._has_namesake(name))
+        return self._is_ours(name) or (is_attached and not self._is_shared(name))
 
     def _is_ours(self, name: Path) -> bool:
         return (xmp := _read(name)) is not None and xmp.text(_OWNER) == self._mark.text(_OWNER)
 
-    def _has_namesake(self, sidecar: Path) -> bool:
-        try:
-            names = _listing(sidecar.parent, self._inputs)[sidecar.stem.casefold()]
-        except OSError:
-            return True
-        return bool(names - {sidecar.name.casefold(), self._destination.name.casefold()})
+    def _is_shared(self, sidecar: Path) -> bool:
+        return sidecar.stem != self._destination.name and self._has_namesake
+
+    @cached_property
+    def _has_namesake(self) -> bool:
+        """Names are tried, not listed: a folder can hold 100,000 pictures."""
+        start = os.fspath(self._destination.with_suffix(""))
+        others = _OWNERS_SUFFIXES - {self._destination.suffix.lower()}
+        return any(
+            os.path.lexists(start + spelling)
+            for suffix in others
+            for spelling in (suffix, suffix.upper())
+        )
 
 
-def _listing(folder: Path, job: Inputs) -> _Listing:
-    """Read once a job, as a folder can hold 100,000 pictures. `carry` adds the job's own."""
-    listings = _LISTINGS.setdefault(job, {})
-    if folder not in listings:
-        listing: _Listing = defaultdict(set)
-        for path in folder.iterdir():
-            _enter(listing, path)
-        listings[folder] = listing
-    return listings[folder]
-
-
-def _enter(listing: _Listing, path: Path) -> None:
-    listing[path.stem.casefold()].add(path.name.casefold())
+def _content(path: Path) -> bytes | None:
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _LARGEST:
+            return path.read_bytes()
+    return None
 
 
 def _read(path: Path) -> Xmp | None:
-    try:
-        is_fit = path.is_file() and path.stat().st_size <= _LARGEST
-        return parse_xmp(path.read_bytes()) if is_fit else None
-    except (OSError, ValueError):
-        return None
+    with suppress(ValueError):
+        return None if (content := _content(path)) is None else parse_xmp(content)
+    return None
+
+
+def _put_back(path: Path, content: bytes | None) -> None:
+    with suppress(OSError):
+        if content is None:
+            path.unlink()
+        else:
+            path.write_bytes(content)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.source import Stamp
+from upright360.engine.jobs.current import ExportRecipe
+from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.guides import Guide
 from upright360.engine.sphere.position import Position
-from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.sphere.tilt import Correction, Tilt
 from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.pins import Pin
-
-Recipe = tuple[str | float | None, ...]
-"""All that decides what an export shows. Only ever compared with another."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Export:
     path: Path
     stamp: Stamp
     """Of the file and its sidecars as they were written; empty if that is not known."""
-    recipe: Recipe
+    recipe: ExportRecipe
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Adjustment:
     guides: tuple[Guide, ...] = ()
     strip_top: float | None = None
     """Where the top of a strip without tags lies, from 0 at the zenith to 1 at the nadir."""
+    span_deg: float | None = None
+    """The width of a cylinder or a strip, in place of what the file suggests."""
     position: Position | None = None
     """Where it was taken, in place of what its tags say."""
     orientation: Orientation | None = None
@@ -48,6 +49,29 @@ class Adjustment:
     pins: tuple[Pin, ...] = ()
     exports: tuple[Export, ...] = ()
     """One for each source and destination, the latest last."""
+
+    def applied_to(self, task: Task) -> Task:
+        """The one way from stored work to an export. What the task already gives wins."""
+        has_yaw = task.yaw_deg is not None or task.total_yaw_deg
+        is_placed = task.crop or task.horizon is not None or task.strip_top is not None
+        kind = self.kind if self.kind is Kind.STRIP or not task.span_deg else None
+        return replace(
+            task,
+            correction=task.correction or (Correction(self.tilt) if self.tilt else None),
+            yaw_deg=task.yaw_deg if has_yaw else self.yaw_deg or None,
+            strip_top=task.strip_top if is_placed else self.strip_top,
+            kind=task.kind or kind,
+            span_deg=task.span_deg or (self.span_deg if task.kind in (None, self.kind) else None),
+        )
+
+
+def shared_fields(frames: Sequence[Adjustment]) -> dict[str, Any]:
+    """What the frames of a bracket take over, if only some were adjusted, and those alike."""
+    tilts = {frame.tilt for frame in frames}
+    if None not in tilts or len(tilts) != 2:
+        return {}
+    first = next(frame for frame in frames if frame.tilt)
+    return {"tilt": first.tilt, "accepted": first.accepted, "yaw_deg": first.yaw_deg}
 
 
 def _number(value: Any, limit: float) -> float:
@@ -90,6 +114,7 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda guides: tuple(Guide(tuple(map(_direction, points))) for points in guides),
     ),
     "strip_top": (float, lambda value: _number(value, 1)),
+    "span_deg": (float, lambda value: _number(value, 360)),
     "position": (lambda place: (place.latitude, place.longitude), _position),
     "orientation": (lambda o: (o.heading_deg, o.tilt.up, o.hfov_deg, astuple(o.eye)), _orientation),
     "pins": (

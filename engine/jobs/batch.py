@@ -2,50 +2,39 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
+import logging
 import threading
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from queue import SimpleQueue
 
 import cv2
 
 from upright360.engine.errors import CancelCheck, Cancelled, Progress, UprightError, stop_if
 from upright360.engine.files import output
-from upright360.engine.files.inputs import Inputs, name_key
+from upright360.engine.files.inputs import name_key
 from upright360.engine.files.memory import free_memory, require_memory
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.output import DestinationError
-from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, NotAPanorama
-from upright360.engine.files.scan import as_paths
-from upright360.engine.files.sidecar import sidecars
-from upright360.engine.jobs import brackets
-from upright360.engine.jobs.job import FileJob, Levelled, SharedEstimate
+from upright360.engine.files.source import Stamp, stamp_of
+from upright360.engine.jobs.adjusted import StoredWork
+from upright360.engine.jobs.brackets import ExposureSet, find_brackets
+from upright360.engine.jobs.exporting import ExportJob, Setup, inputs_of
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource, NetworkUnavailable
-from upright360.engine.jobs.plan import Task
-
-if TYPE_CHECKING:
-    from upright360.engine.upright.estimate import Estimate
+from upright360.engine.jobs.reading import Reading
+from upright360.engine.jobs.task import Failed, Levelled, Task
 
 __all__ = ["DestinationError", "Failed", "level_many"]
 
 _MOST_IN_FLIGHT = 8
 _MOST_SHARED_BYTES = 6e9  # files as large as that keep every core busy one at a time
 _POLL_S = 0.05
-
-
-@dataclass(frozen=True)
-class Failed:
-    source: Path
-    message: str
-    skipped: bool = False
-    """A flat photo that was only met in a folder, which is no fault."""
 
 
 def level_many(
@@ -55,6 +44,8 @@ def level_many(
     leveller: LevellerSource = None,
     same_rotation: bool = False,
     find_sets: bool = True,
+    adjusted: bool = False,
+    mention_adjusted: bool = False,
     protected: Iterable[AnyPath] = (),
     memory_bytes: int | None = None,
     progress: Progress | None = None,
@@ -63,21 +54,23 @@ def level_many(
     """Yields an outcome for each task as it finishes. The callbacks run on the calling thread.
 
     Tasks without a correction are estimated: each bracket as one, or all as one with
-    `same_rotation`. `memory_bytes` defaults to what is free. What would fail every file raises
-    `UprightError`, and `DestinationError` if it is the output folder.
+    `same_rotation`. With `adjusted`, what the window stored for a picture stands in for what its
+    task does not give; `mention_adjusted` only adds a notice. `memory_bytes` defaults to what is
+    free. What would fail every file raises `UprightError`, and `DestinationError` if it is the
+    output folder.
     """
     _refuse_collisions(tasks)
-    sources = [task.source for task in tasks]
-    beside = (sidecar for path in sources for sidecar in sidecars(path))
-    inputs = Inputs([*sources, *beside, *as_paths(protected)])
-    batch = _Batch(options, inputs, LazyLeveller(leveller), _Budget(memory_bytes))
-    with _folders(tasks):
-        automatic = [task for task in tasks if task.correction is None]
-        paths = [task.source for task in automatic]
+    stored = StoredWork.load(use=adjusted, mention=mention_adjusted)
+    setup = Setup(options, inputs_of(tasks, protected), LazyLeveller(leveller), stored)
+    with _folders(tasks) as unwritable:
+        batch = _Batch(setup, _Budget(memory_bytes), unwritable)
+        bare = (task for task in tasks if not (task.correction or task.facing or task.estimate))
+        paths = list(dict.fromkeys(task.source for task in bare))
         if len(paths) > 1 and (same_rotation or find_sets):
-            sets = [tuple(paths)] if same_rotation else brackets.find_brackets(paths, cancelled)
-            for frames in sets:
-                batch.share_estimate(frames, automatic[0].kind)
+            stamps = {path: stamp_of(path) for path in paths}
+            for frames in [paths] if same_rotation else find_brackets(paths, cancelled):
+                shared = ExposureSet(frames)
+                batch.sets |= {path: (shared, stamps[path]) for path in frames}
         yield from batch.run(tasks, progress, cancelled)
 
 
@@ -90,16 +83,26 @@ def _refuse_collisions(tasks: Sequence[Task]) -> None:
 
 
 @contextmanager
-def _folders(tasks: Sequence[Task]) -> Iterator[None]:
-    """All are made and tried before the work starts, so one that is missing later has vanished."""
+def _folders(tasks: Sequence[Task]) -> Iterator[dict[Path, DestinationError]]:
+    """All are made and tried before the work starts, so one that is missing later has vanished.
+
+    Gives those that cannot be written, which cost only their own files, unless that is all.
+    """
     made: list[Path] = []
+    unwritable: dict[Path, DestinationError] = {}
+    folders = dict.fromkeys(task.destination.parent for task in tasks)
     try:
-        for folder in dict.fromkeys(task.destination.parent for task in tasks):
-            made[:0] = output.prepare_folder(folder)
-            output.sweep(folder)
-        yield
+        for folder in folders:
+            try:
+                made += reversed(output.prepare_folder(folder))
+                output.sweep(folder)
+            except DestinationError as error:
+                unwritable[folder] = error
+        if unwritable and len(unwritable) == len(folders):
+            raise next(iter(unwritable.values()))
+        yield unwritable
     finally:
-        output.remove_if_empty(made)
+        output.remove_if_empty(reversed(made))
 
 
 class _Budget:
@@ -133,38 +136,25 @@ class _Budget:
 
 class _Batch:
     def __init__(
-        self, options: ExportOptions, inputs: Inputs, leveller: LazyLeveller, budget: _Budget
+        self, setup: Setup, budget: _Budget, unwritable: dict[Path, DestinationError]
     ) -> None:
-        self._options, self._inputs = options, inputs
-        self._leveller, self._budget = leveller, budget
-        self._shared: dict[Path, SharedEstimate] = {}
         self._stop = threading.Event()
-        self._shares_done: dict[int, float] = {}
-
-    def share_estimate(self, frames: tuple[Path, ...], kind: Kind | None) -> None:
-        lock = threading.Lock()
-        result: list[Estimate] = []
-
-        def get() -> Estimate:
-            with lock:
-                if not result:
-                    stopped = self._stop.is_set
-                    leveller = self._leveller.get(stopped)
-                    result.append(
-                        brackets.estimate_set(frames, leveller, kind=kind, cancelled=stopped)
-                    )
-            return result[0]
-
-        names = b"/".join(sorted(os.fsencode(frame.name) for frame in frames))
-        shared = SharedEstimate(hashlib.sha256(names).hexdigest()[:12], get)
-        self._shared.update(dict.fromkeys(frames, shared))
+        self._setup = replace(setup, cancelled=self._stop.is_set)
+        self._budget, self._unwritable = budget, unwritable
+        self.sets: dict[Path, tuple[ExposureSet, Stamp | None]] = {}
+        """Each frame's set, and its stamp from before the set was looked at."""
+        self._shares_done: dict[Path, float] = {}
+        self._outcomes: SimpleQueue[tuple[Task, Levelled | Failed]] = SimpleQueue()
 
     def run(
         self, tasks: Sequence[Task], progress: Progress | None, cancelled: CancelCheck | None
     ) -> Iterator[Levelled | Failed]:
+        by_source: defaultdict[Path, list[Task]] = defaultdict(list)
+        for task in tasks:
+            by_source[task.source].append(task)
         workers = min(cv2.getNumThreads() + 1, _MOST_IN_FLIGHT)
-        waiting, finished = enumerate(tasks), 0
-        running: dict[Future[Levelled | Failed], int] = {}
+        waiting, finished = iter(by_source.values()), 0
+        running: set[Future[None]] = set()
         fatal: BaseException | None = None
         with ThreadPoolExecutor(workers) as pool:
             try:
@@ -172,17 +162,17 @@ class _Batch:
                     if not fatal and cancelled and cancelled():
                         fatal = Cancelled()
                         self._stop.set()
-                    while not fatal and len(running) < 2 * workers and (job := next(waiting, None)):
-                        running[pool.submit(self._level, *job)] = job[0]
+                    while not fatal and len(running) < 2 * workers and (own := next(waiting, None)):
+                        running.add(pool.submit(self._export, own))
+                    done, running = wait(running, _POLL_S, FIRST_COMPLETED)
+                    if fatal := fatal or next(filter(None, map(Future.exception, done)), None):
+                        self._stop.set()
                     # After a stop, files that were written meanwhile are still reported.
-                    for future in wait(running, _POLL_S, FIRST_COMPLETED).done:
-                        self._shares_done.pop(running.pop(future), None)
-                        if error := future.exception():
-                            fatal = fatal or error
-                            self._stop.set()
-                        else:
-                            finished += 1
-                            yield future.result()
+                    while not self._outcomes.empty():
+                        task, outcome = self._outcomes.get()
+                        self._shares_done.pop(task.destination, None)
+                        finished += 1
+                        yield outcome
                     if progress:
                         progress((finished + sum(list(self._shares_done.values()))) / len(tasks))
             finally:
@@ -190,19 +180,40 @@ class _Batch:
         if fatal and finished < len(tasks):
             raise fatal
 
-    def _level(self, number: int, task: Task) -> Levelled | Failed:
+    def _export(self, tasks: list[Task]) -> None:
+        """All of one source."""
         stop_if(self._stop.is_set)
-        shared = self._shared.pop(task.source, None)
+        source = tasks[0].source
+        shared, stamp = self.sets.pop(source, (None, None))
+        jobs: list[tuple[Task, ExportJob]] = []
+        with self._costing(tasks):
+            reading = Reading(source, tasks[0].stamp or stamp, len(tasks))
+            for task in tasks:
+                with self._costing([task]):
+                    if error := self._unwritable.get(task.destination.parent):
+                        raise UprightError(f"{source}: {error}")
+                    own = replace(task, exposure_set=task.exposure_set or shared)
+                    jobs.append((task, ExportJob(own, reading, self._setup)))
+        needed = max((job.memory_needed for _, job in jobs), default=0)
+        with self._costing([task for task, _ in jobs]), self._budget.holding(source, needed):
+            for task, job in jobs:
+                stop_if(self._stop.is_set)
+                with self._costing([task]):
+                    progress = partial(self._shares_done.__setitem__, task.destination)
+                    self._outcomes.put((task, job.run(progress)))
+
+    @contextmanager
+    def _costing(self, tasks: list[Task]) -> Iterator[None]:
+        """A fault inside the `with` costs these tasks, and not the batch."""
         try:
-            job = FileJob(
-                task, self._options, self._inputs, self._leveller, shared, self._stop.is_set
-            )
-            if done := job.earlier_result():
-                return done
-            with self._budget.holding(task.source, job.memory_needed):
-                return job.run(lambda share: self._shares_done.__setitem__(number, share))
-        except (DestinationError, NetworkUnavailable):
+            yield
+        except (DestinationError, NetworkUnavailable, Cancelled):
             raise
-        except UprightError as error:
-            skipped = isinstance(error, NotAPanorama) and not task.named
-            return Failed(task.source, str(error), skipped)
+        except Exception as error:
+            message = str(error)
+            if not isinstance(error, UprightError):
+                logging.getLogger(__name__).exception("A bug in upright360")
+                message = f"{tasks[0].source}: a bug in upright360 stopped this one ({error!r})."
+            for task in tasks:
+                skipped = isinstance(error, NotAPanorama) and not task.named
+                self._outcomes.put((task, Failed(task.source, task.destination, message, skipped)))

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +17,7 @@ import cv2
 import numpy as np
 
 from upright360.engine.errors import CancelCheck, UprightError, stop_if
-from upright360.engine.files.picture import Kind
+from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import read_header, read_picture, require_panorama
 from upright360.engine.files.tags import Tags
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate
@@ -58,6 +62,38 @@ class _Frame(NamedTuple):
         )
 
 
+class ExposureSet:
+    """Files that get one rotation. Any thread may ask for its estimate, which is made once."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = tuple(sorted(paths))
+        self._estimate: Estimate | None = None
+        self._estimating = threading.Lock()
+
+    @cached_property
+    def name(self) -> str:
+        """The same for the same set."""
+        names = b"/".join(sorted(os.fsencode(path.name) for path in self.paths))
+        return hashlib.sha256(names).hexdigest()[:12]
+
+    def estimate(
+        self,
+        leveller: Leveller,
+        kind: Kind | None,
+        span_deg: float | None,
+        cancelled: CancelCheck | None,
+    ) -> Estimate:
+        with self._estimating:
+            self._estimate = self._estimate or estimate_set(
+                self.paths, leveller, kind=kind, span_deg=span_deg, cancelled=cancelled
+            )
+            return self._estimate
+
+
+def brackets_among(shots: Iterable[Shot], view_of: ViewOf) -> list[tuple[Path, ...]]:
+    return [frames for run in candidates(shots) for frames in split_by_view(run, view_of)]
+
+
 def candidates(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
     """Runs of frames that follow closely, each exposed unlike the one before. Reads no files."""
     frames = sorted(
@@ -93,7 +129,7 @@ def split_by_view(paths: Sequence[Path], view_of: ViewOf) -> list[tuple[Path, ..
     return [tuple(frames) for frames in sets if len(frames) > 1]
 
 
-def best_exposed(paths: Sequence[Path], view_of: ViewOf) -> list[Path]:
+def _best_exposed(paths: Sequence[Path], view_of: ViewOf) -> list[Path]:
     """The few frames with the most mid-tones, best first."""
     scores = {}
     for path in paths[:: -(-len(paths) // _FRAMES_JUDGED)]:
@@ -115,8 +151,7 @@ def find_brackets(
                 header = read_header(path)
                 yield Shot(path, header.tags, (header.width, header.height))
 
-    view_of = _reader(None, cancelled)
-    return [frames for run in candidates(shots()) for frames in split_by_view(run, view_of)]
+    return brackets_among(shots(), _views(read_picture, cancelled))
 
 
 def estimate_set(
@@ -124,12 +159,14 @@ def estimate_set(
     leveller: Leveller,
     *,
     kind: Kind | None = None,
+    span_deg: float | None = None,
     cancelled: CancelCheck | None = None,
 ) -> Estimate:
     """The surest estimate among the best-exposed frames. An export no longer shows the tilt."""
     paths = [path for path in paths if _is_original(path)] or paths
-    frames = best_exposed(paths, _reader(kind, cancelled)) or paths[:1]
-    pictures = (read_picture(path, kind=kind, min_width=ESTIMATE_WIDTH) for path in frames)
+    read = partial(read_picture, kind=kind, span_deg=span_deg)
+    frames = _best_exposed(paths, _views(read, cancelled)) or paths[:1]
+    pictures = (read(path, min_width=ESTIMATE_WIDTH) for path in frames)
     estimates = [leveller.estimate(picture, cancelled) for picture in pictures]
     return min(estimates, key=lambda estimate: (estimate.needs_review, estimate.uncertainty_deg))
 
@@ -140,10 +177,10 @@ def _is_original(path: Path) -> bool:
     return False
 
 
-def _reader(kind: Kind | None, cancelled: CancelCheck | None) -> ViewOf:
+def _views(read: Callable[..., Picture], cancelled: CancelCheck | None) -> ViewOf:
     def view_of(path: Path) -> np.ndarray:
         stop_if(cancelled)
-        picture = read_picture(path, kind=kind, min_width=_VIEW_WIDTH)
+        picture = read(path, min_width=_VIEW_WIDTH)
         require_panorama(picture)
         return picture.display(_VIEW_WIDTH)
 

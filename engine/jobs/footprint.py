@@ -11,10 +11,10 @@ _WORKING_BYTES = 32 * 2**20
 _CODEC_SHARES = {Format.JPEG: 0.5, Format.WEBP: 5.0, Format.AVIF: 8.0, Format.HEIC: 4.0}
 
 
-def memory_needed(header: Header, format: Format, options: ExportOptions) -> int:
+def memory_needed(header: Header, file_size: int, format: Format, options: ExportOptions) -> int:
     storage = header.storage
     pixels = header.width * header.height
-    decoding = header.decoded_bytes * (1 + _CODEC_SHARES.get(header.format, 1.0))
+    decoding = file_size + header.decoded_bytes * (1 + _CODEC_SHARES.get(header.format, 1.0))
     if options.metadata_only and storage.dtype.kind != "f":
         return round(decoding) + _WORKING_BYTES
     # A partial panorama can grow to the whole sphere.

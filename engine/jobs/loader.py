@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import hashlib
-import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,26 +35,10 @@ class LevellerFactory:
 
     def __call__(self) -> Leveller:
         if self.made is None:
-            # By default torch's idle threads spin, on the cores that other files are using.
-            os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-            with collector_paused():
-                from upright360.engine.upright.leveller import Leveller
+            from upright360.engine.upright.leveller import Leveller
 
-                self.made = Leveller(self.device, self.weights)
+            self.made = Leveller(self.device, self.weights)
         return self.made
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For large imports: they make many lasting objects, and searching those is slow."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        atexit.register(gc.freeze)  # spares the last search, when the process ends
-        if was_on:
-            gc.enable()
 
 
 _SHIPPED = LevellerFactory()
@@ -97,7 +77,9 @@ class LazyLeveller:
         if isinstance(self._result, UprightError):
             raise NetworkUnavailable(str(self._result))
         if self._result is None or isinstance(self._result, Exception):
-            raise RuntimeError("The network did not load.") from self._result
+            raise NetworkUnavailable(
+                f"The network did not load ({self._result!r})."
+            ) from self._result
         return self._result
 
     def _load(self, make: Callable[[], Leveller]) -> None:

@@ -4,37 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.formats import Format
 from upright360.engine.files.inputs import name_key
-from upright360.engine.files.picture import Kind
 from upright360.engine.files.scan import Found, Paths
-from upright360.engine.sphere.projection import Crop
-from upright360.engine.sphere.tilt import Correction
-
-
-@dataclass(frozen=True, slots=True)
-class Task:
-    source: Path
-    destination: Path
-    correction: Correction | None = None
-    """None means estimate it."""
-    crop: Crop | None = None
-    kind: Kind | None = None
-    yaw_deg: float = 0.0
-    """Added to the correction's own."""
-    named: bool = True
-    """False for a file that was met in a folder: if it is a flat photo, it is only skipped."""
-    horizon: float | None = None
-    """For a strip without tags: the share of its height that lies above the horizon."""
-
-    def __post_init__(self) -> None:
-        for name in ("source", "destination"):
-            object.__setattr__(self, name, Path(getattr(self, name)))
+from upright360.engine.jobs.task import Task
 
 
 def plan_tasks(

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from upright360.engine.files import output
-from upright360.engine.jobs.batch import Failed
-from upright360.engine.jobs.job import Levelled
+from upright360.engine.jobs.task import Failed, Levelled
 
 VERSION = 1
 COLUMNS = (
@@ -22,12 +21,17 @@ COLUMNS = (
 @contextmanager
 def csv_report(path: Path, overwrite: bool) -> Iterator[Callable[[Levelled | Failed], None]]:
     """Gives a function that adds a row. A batch that is stopped still leaves its report."""
-    overwrite = overwrite or _is_report(path)
-    if output.exists(path) and not overwrite:
-        raise output.already_exists(path)
-    output.prepare_folder(path.parent)
+
+    @contextmanager
+    def checked() -> Iterator[None]:
+        if output.exists(path) and not (overwrite or _is_report(path)):
+            raise output.AlreadyExists(path)
+        yield
+
+    with checked():
+        output.prepare_folder(path.parent)
     stopped: BaseException | None = None
-    with output.atomic_output(path, overwrite=overwrite) as file:
+    with output.atomic_output(path, overwrite=True, publishing=checked()) as file:
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
         writer = csv.DictWriter(text, COLUMNS)
         writer.writeheader()

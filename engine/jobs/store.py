@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,11 @@ def default_path() -> Path:
     return user_data_path("upright360", appauthor=False) / "adjustments.sqlite"
 
 
+def _adjustment(rows: Iterable[tuple[str, str]]) -> Adjustment:
+    known = {name: json.loads(value) for name, value in rows if name in CODECS}
+    return Adjustment(**{name: CODECS[name][1](value) for name, value in known.items()})
+
+
 class Store:
     """One row for each field of each picture, so that two windows overwrite as little as can be."""
 
@@ -40,8 +46,16 @@ class Store:
     def load(self, key: str) -> Adjustment:
         with self._open("read") as database:
             rows = database.execute("SELECT field, value FROM adjustments WHERE picture = ?", [key])
-            known = {name: json.loads(value) for name, value in rows if name in CODECS}
-            return Adjustment(**{name: CODECS[name][1](value) for name, value in known.items()})
+            return _adjustment(rows)
+
+    def load_all(self) -> dict[str, Adjustment]:
+        """By key, without the record of exports. A picture that has nothing else is left out."""
+        with self._open("read") as database:
+            rows = database.execute(
+                "SELECT * FROM adjustments WHERE field != 'exports' ORDER BY picture"
+            )
+            by_key = itertools.groupby(rows, lambda row: row[0])
+            return {key: _adjustment(row[1:] for row in own) for key, own in by_key}
 
     def save(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """Write the named fields of each picture, all or none."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from upright360.engine.files.source import lasting
-from upright360.engine.jobs.adjustment import Export, Recipe
+from upright360.engine.files.direction import Facing
+from upright360.engine.jobs.adjustment import Export
+from upright360.engine.jobs.brackets import ExposureSet
+from upright360.engine.jobs.current import ExportRecipe, recipe_of
+from upright360.engine.jobs.task import Task
 
 if TYPE_CHECKING:
     from upright360.app.window.model.entry import Entry
@@ -36,18 +40,26 @@ class Delivery:
     def latest(self) -> Export | None:
         return exports[-1] if (exports := self.exports) else None
 
-    @property
-    def recipe(self) -> Recipe:
-        """Rounded, since an estimate that is made again may differ in its last digits."""
+    def task(self, destination: Path) -> Task:
+        """The export of the picture as it now stands."""
         entry, direction = self.entry, self.entry.direction
+        earlier = next((each for each in self.exports if each.path == destination), None)
+        task = Task(
+            entry.path,
+            destination,
+            stamp=entry.survey.stamp if entry.survey else None,
+            replaces=earlier.stamp if earlier else (),
+        )
         if entry.is_photo and (found := direction.orientation):
-            at = direction.position
-            place = (at.latitude, at.longitude) if at else ()
-            numbers = [*found.tilt.up, found.heading_deg / 360, *place]
-        else:
-            numbers = [*entry.correction.tilt.up, entry.adjustment.yaw_deg / 360, entry.crop.top]
-        stamp = lasting(entry.survey.stamp if entry.survey else None)
-        return *stamp, entry.adjustment.kind, *(round(float(number), 5) for number in numbers)
+            facing = Facing(found.heading_deg, found.tilt, direction.position)
+            return replace(task, kind=entry.adjustment.kind, facing=facing)
+        frames = ExposureSet(mate.path for mate in entry.bracket) if entry.bracket else None
+        task = replace(task, estimate=entry.estimate, exposure_set=frames)
+        return entry.adjustment.applied_to(task)
+
+    @property
+    def recipe(self) -> ExportRecipe:
+        return recipe_of(self.task(self.entry.path), self.entry.crop)
 
     @property
     def is_current(self) -> bool:

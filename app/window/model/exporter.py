@@ -10,11 +10,14 @@ from PySide6.QtCore import QObject, Signal
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
-from upright360.app.window.model.order import Item, Order, write
+from upright360.app.window.model.order import Order
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.errors import Cancelled
 from upright360.engine.jobs.adjustment import Export
-from upright360.engine.jobs.batch import Failed
+from upright360.engine.jobs.batch import level_many
+from upright360.engine.jobs.current import ExportRecipe
+from upright360.engine.jobs.loader import LevellerSource
+from upright360.engine.jobs.task import Failed, Levelled
 
 
 @dataclass
@@ -28,12 +31,25 @@ class Report:
     """Why the export ended early."""
 
 
+@dataclass(frozen=True)
+class _Sent:
+    """An entry as it stood when its export began."""
+
+    entry: Entry
+    key: str
+    recipe: ExportRecipe
+
+
 class Exporter(QObject):
     progressed = Signal()
     finished = Signal(Report)
 
-    def __init__(self, document: Document, estimator: Estimator, lane: Lane) -> None:
+    def __init__(
+        self, document: Document, estimator: Estimator, lane: Lane, load: LevellerSource = None
+    ) -> None:
+        """`load` only names the weights in an export's mark: each task carries its estimate."""
         super().__init__(document)
+        self._load = load
         self._document, self._estimator, self._lane = document, estimator, lane
         self._queue: list[Report] = []
         self._awaited: Entry | None = None
@@ -80,22 +96,22 @@ class Exporter(QObject):
     def _start(self, order: Order, entries: list[Entry]) -> None:
         names = order.destinations(self._document.entries)
         protected = [entry.path for entry in self._document.entries]
-        items = {entry.path: Item.of(entry, names[entry]) for entry in entries}
-        owners = {entry.path: entry for entry in entries}
+        tasks = [entry.delivery.task(names[entry]) for entry in entries]
+        owners = {
+            task.destination: _Sent(entry, entry.key or "", entry.delivery.recipe)
+            for entry, task in zip(entries, tasks, strict=True)
+        }
 
         def work(job: Job) -> None:
-            def progress(share: float) -> None:
-                job.post(partial(self._set_share, share))
-
-            for result in write(
-                [*items.values()], order.options, protected, progress, job.cancelled
+            for result in level_many(
+                tasks,
+                options=order.options,
+                leveller=self._load,
+                protected=protected,
+                progress=lambda share: job.post(partial(self._set_share, share)),
+                cancelled=job.cancelled,
             ):
-                entry, item = owners[result.source], items[result.source]
-                if isinstance(result, Failed):
-                    job.post(partial(self._take_failure, entry, item, result.message))
-                else:
-                    export = item.export_of(result)
-                    job.post(partial(self._take_export, entry, item, export, result.notices))
+                job.post(partial(self._take, owners[result.destination], result))
 
         self._set_share(0.0)
         self._lane.submit(self, work, self._finish, self._finish)
@@ -104,19 +120,18 @@ class Exporter(QObject):
         self.share = share
         self.progressed.emit()
 
-    def _take_failure(self, entry: Entry, item: Item, problem: str) -> None:
-        self._queue[0].failures.append(problem)
-        if entry.delivery.recipe == item.recipe:
-            self._document.take_export_problem(entry, problem)
-
-    def _take_export(
-        self, entry: Entry, item: Item, export: Export, notices: tuple[str, ...]
-    ) -> None:
-        report = self._queue[0]
+    def _take(self, sent: _Sent, result: Levelled | Failed) -> None:
+        report, entry = self._queue[0], sent.entry
+        if isinstance(result, Failed):
+            report.failures.append(result.message)
+            if entry.delivery.recipe == sent.recipe:
+                self._document.take_export_problem(entry, result.message)
+            return
         report.exported.append(entry)
-        for notice in notices:
+        for notice in result.notices:
             report.notices.setdefault(notice, []).append(entry)
-        self._document.take_export(entry, item.key, export)
+        export = Export(result.source, result.destination, result.stamp, sent.recipe)
+        self._document.take_export(entry, sent.key, export)
         self.progressed.emit()
 
     def _finish(self, error: Exception | None) -> None:

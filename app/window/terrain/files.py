@@ -9,13 +9,15 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.model.survey import change_since
 from upright360.app.window.terrain.finder import Finder
 from upright360.app.workers import Job, Lane, explain
-from upright360.engine.errors import UprightError
 from upright360.engine.files import output
-from upright360.engine.files.direction import write_direction
+from upright360.engine.files.direction import Facing
 from upright360.engine.files.inputs import Inputs
+from upright360.engine.files.options import ExportOptions
+from upright360.engine.files.source import require_unchanged
+from upright360.engine.jobs.job import run_task
+from upright360.engine.jobs.task import Task
 
 Write = Callable[[Path, bool], Sequence[str]]
 """Takes the destination and whether it may be replaced, and returns notices."""
@@ -38,19 +40,13 @@ class Files(QObject):
     def save_copy(self) -> None:
         if (entry := self._finder.entry) and (found := entry.direction.orientation):
             source, kind, protected = entry.path, entry.adjustment.kind, self._open_paths
-            position = entry.direction.position
+            facing = Facing(found.heading_deg, found.tilt, entry.direction.position)
+            stamp = entry.survey.stamp if entry.survey else None
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
-                angles = found.heading_deg, found.tilt
-                return write_direction(
-                    source,
-                    path,
-                    *angles,
-                    position=position,
-                    kind=kind,
-                    overwrite=overwrite,
-                    protected=protected,
-                )
+                task = Task(source, path, kind=kind, facing=facing, stamp=stamp)
+                options = ExportOptions(overwrite=overwrite)
+                return run_task(task, options=options, protected=protected).notices
 
             self._save("Save Tagged Copy", entry, f"_oriented{source.suffix}", write)
 
@@ -92,8 +88,7 @@ class Files(QObject):
             path = Path(name if Path(name).suffix else name + Path(ending).suffix)
 
             def work(job: Job) -> list[str]:
-                if changed := change_since(source, stamp):
-                    raise UprightError(changed)
+                require_unchanged(source, stamp)
                 # The dialog has asked about replacing only the very name that it returned.
                 return list(write(path, path == Path(name) and output.exists(path)))
 

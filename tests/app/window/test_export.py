@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint
 from tests import scenes
 from tests.app.window.driver import pause, until
 from tests.app.window.test_many_files import CTRL
-from upright360.app.window.model import order
+from upright360.app.window.model import exporter
 from upright360.app.window.views import export_dialog
 from upright360.engine.errors import stop_if
 from upright360.engine.files.read import read_header
@@ -27,7 +27,7 @@ def names(folder):
 @pytest.fixture
 def stalls(monkeypatch):
     """Makes an export stand still after its first file, until it is cancelled."""
-    real = order.level_many
+    real = exporter.level_many
 
     def level_many(tasks, *, cancelled, **options):
         yield from real(tasks[:1], cancelled=cancelled, **options)
@@ -35,7 +35,7 @@ def stalls(monkeypatch):
             stop_if(cancelled)
             time.sleep(0.002)
 
-    monkeypatch.setattr(order, "level_many", level_many)
+    monkeypatch.setattr(exporter, "level_many", level_many)
 
 
 def test_twenty_adjustments_export_exactly_the_pixels_of_the_preview(user, shoot, tmp_path):

@@ -11,9 +11,9 @@ from tests import cameras
 from tests.cameras import TILT, error, jpeg, load, save, scene, segment, theta, with_segments, xmp
 from tests.oracles import exiftool, needs
 from upright360.engine.errors import UprightError
-from upright360.engine.files.direction import write_direction
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import pixel_key, read_header, read_picture
+from upright360.engine.jobs.job import write_direction
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Correction, Tilt
 

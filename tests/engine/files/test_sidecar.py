@@ -1,12 +1,9 @@
-from pathlib import Path
+import os
 
 import pytest
 
 from tests.cameras import CORRECTION, THETA_XMP, TILT, save, scene
-from upright360.engine.files.direction import write_direction
-from upright360.engine.files.inputs import Inputs
-from upright360.engine.files.sidecar import Sidecars
-from upright360.engine.jobs.job import level
+from upright360.engine.jobs.job import level, write_direction
 
 THEIRS = THETA_XMP.replace(b"two", b"their")
 
@@ -90,14 +87,11 @@ def test_running_again_restores_a_missing_sidecar_and_keeps_an_edited_one(source
     assert not run().notices and sidecar.read_bytes() == THEIRS
 
 
-def test_a_batch_lists_its_folder_once_and_still_sees_its_own_exports(out, tmp_path, monkeypatch):
-    out.mkdir()
-    for name in "ab":
-        (tmp_path / f"{name}.xmp").write_bytes(THETA_XMP)
-    listed, iterdir = [], Path.iterdir
-    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
-    job = Inputs([])
-    for source, name in (("a.jpg", "a.jpg"), ("bare.png", "b.png"), ("b.jpg", "b.jpg")):
-        Sidecars(tmp_path / source, out / name, job, False).carry(lambda tags: tags, [])
-    assert listed == [out]
-    assert names(out) == ["a.xmp", "b.jpg.xmp"]
+def test_one_export_does_not_list_its_folder(source, out, monkeypatch):
+    """Beside 50,000 exports, a listing costs seventy times as much as a small export."""
+    (out / "a.png").touch()
+    for name in ("listdir", "scandir"):
+        monkeypatch.setattr(os, name, lambda *_: pytest.fail("it listed a folder"))
+    level(source, out / "a.jpg", correction=CORRECTION)
+    monkeypatch.undo()
+    assert names(out) == ["a.jpg", "a.jpg.xmp", "a.png"]

@@ -17,8 +17,10 @@ from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.scan import scan
 from upright360.engine.jobs.batch import DestinationError, Failed, level_many
 from upright360.engine.jobs.brackets import find_brackets
-from upright360.engine.jobs.job import ExportOptions, FileJob, level
-from upright360.engine.jobs.plan import Task, plan_tasks
+from upright360.engine.jobs.exporting import ExportJob
+from upright360.engine.jobs.job import ExportOptions, level
+from upright360.engine.jobs.plan import plan_tasks
+from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 
 
@@ -141,7 +143,7 @@ def test_a_path_may_be_text_and_need_not_be_in_a_list(tmp_path):
 def test_the_memory_budget_decides_how_many_are_in_flight(
     tmp_path, monkeypatch, megabytes, overlaps
 ):
-    in_flight, counts, run = set(), [], FileJob.run
+    in_flight, counts, run = set(), [], ExportJob.run
 
     def counted(job, progress):
         in_flight.add(job)
@@ -150,7 +152,7 @@ def test_the_memory_budget_decides_how_many_are_in_flight(
         in_flight.remove(job)
         return run(job, progress)
 
-    monkeypatch.setattr(FileJob, "run", counted)
+    monkeypatch.setattr(ExportJob, "run", counted)
     assert len(list(level_many(given_tasks(tmp_path, 5), memory_bytes=megabytes * 10**6))) == 5
     assert (max(counts) > 1) == overlaps
 

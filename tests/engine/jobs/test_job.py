@@ -135,7 +135,7 @@ def test_an_existing_file_is_done_only_for_the_same_source_and_settings(tmp_path
     with pytest.raises(UprightError, match="made from another picture"):
         level(save(source, scene()), out)
     out.write_bytes(b"someone's file")
-    with pytest.raises(UprightError, match=r"b\.jpg: this file already exists;"):
+    with pytest.raises(UprightError, match=r"b\.jpg: this file already exists, and is damaged or"):
         level(source, out)
     assert not level(source, out, correction=CORRECTION, options=OVERWRITE).already_done
 
