@@ -313,6 +313,8 @@ def test_the_copy_and_the_overlay_are_saved_but_never_over_the_original(hiker, p
         assert is_red(np.asarray(image), QPointF(*map(float, at)))
     for keys in ("Ctrl+S", "Ctrl+Shift+S"):
         assert "never replaced" in saved(hiker, keys, photos / "peak")
+    assert "Saved" in saved(hiker, "Ctrl+S", photos / "tagged")  # it is done already
+    (photos / "tagged.jpg").write_text("mine")
     assert "already exists" in saved(hiker, "Ctrl+S", photos / "tagged")
     assert (photos / "peak.jpg").read_bytes() == original
 
