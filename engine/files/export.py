@@ -69,9 +69,9 @@ def write_levelled(
     job: Job,
 ) -> None:
     """`metadata` has been through `levelled_tags`."""
-    picture, target, moves = rotation.picture, rotation.target, rotation.moves_stored_pixels
+    picture, moves = rotation.picture, rotation.moves_stored_pixels
     header, notices, progress = picture.header, job.notices, job.progress
-    require_fit(picture.path, *picture.file_size(target), format)
+    require_fit(picture.path, *rotation.file_size, format)
     layers = rotation.layers(notices, progress and (lambda done: progress(done * _ROTATING_SHARE)))
     metadata = embedded.rotated_with(metadata, rotation if moves else None, format, notices)
     metadata = _without(metadata, (blocks.PREVIEW, blocks.SIGNATURE), notices)
@@ -98,7 +98,7 @@ def levelled_tags(metadata: Metadata, rotation: Rotation, notices: Notices) -> M
         stale = {name: None for start, name in _STALE_XMP.items() if name and xmp.has(start)}
         notices += [f"The {name} would no longer fit the picture; removed." for name in stale]
         xmp = xmp.without(*_STALE_XMP)
-    width, height = picture.file_size(target)
+    width, height = rotation.file_size
     sizes = dict.fromkeys(("tiff:ImageWidth", "exif:PixelXDimension"), width)
     sizes |= dict.fromkeys(("tiff:ImageLength", "exif:PixelYDimension"), height)
     metadata = replace(metadata, xmp=xmp.replaced({"tiff:Orientation": 1, **sizes}))

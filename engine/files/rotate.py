@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.storage import Layer, colour_count, has_alpha
 from upright360.engine.sphere.coverage import STEEPEST_DEG, covering
 from upright360.engine.sphere.light import draw_keeping_light
-from upright360.engine.sphere.projection import Panoramic
+from upright360.engine.sphere.projection import Cylinder, Equirect, Panoramic, Perspective
 from upright360.engine.sphere.resample import Interpolation, resample
 from upright360.engine.sphere.samples import full_scale, row_bands
 from upright360.engine.sphere.shrink import shrink
 from upright360.engine.sphere.tilt import Correction
+
+Grid = TypeVar("Grid", bound=Equirect | Cylinder | Perspective)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Rotation:
     max_width: int | None = None
     interpolation: Interpolation | None = None
     cancelled: CancelCheck | None = None
+    onto: Panoramic | None = None
+    """The grid to draw, in place of the smallest that holds the whole result."""
 
     @property
     def _source(self) -> Panoramic:
@@ -36,6 +41,8 @@ class Rotation:
     def _full(self) -> Panoramic:
         """The result before any reduction."""
         source = self._source
+        if self.onto:
+            return self.onto
         # VR180 players take each half of the file for a hemisphere, so it cannot grow.
         if not self._redraws or self.picture.kind is Kind.VR180:
             return source
@@ -43,13 +50,18 @@ class Rotation:
 
     @property
     def _redraws(self) -> bool:
-        return not self.correction.is_identity or self.picture.crop.passes_a_pole
+        moves = not self.correction.is_identity or self.onto not in (None, self._source)
+        return moves or self.picture.crop.passes_a_pole
 
     @property
     def target(self) -> Panoramic:
         """The grid of one eye of the result."""
         most = (self.max_width or 0) // self.picture.kind.eyes[0] or np.inf
-        return _scaled(self._full, min(1, most / self._full.width))
+        return scaled(self._full, min(1, most / self._full.width))
+
+    @property
+    def file_size(self) -> tuple[int, int]:
+        return self.picture.file_size(self.target)
 
     @property
     def changes_pixels(self) -> bool:
@@ -67,13 +79,20 @@ class Rotation:
         straight_alpha = not self.picture.header.storage.premultiplied and _is_see_through(
             main.pixels
         )
-        pixels = self.apply(
-            _finite(main, notices), straight_alpha, is_light=True, progress=progress
-        )
+
+        def usable(layer: Layer) -> np.ndarray:
+            return layer.pixels if self.interpolation == "nearest" else _finite(layer, notices)
+
+        pixels = self.apply(usable(main), straight_alpha, is_light=True, progress=progress)
         return [
             Layer(pixels, main.name),
-            *(Layer(self.apply(_finite(layer, notices)), layer.name) for layer in others),
+            *(Layer(self.apply(usable(layer)), layer.name) for layer in others),
         ]
+
+    def interpolation_for(self, pixels: np.ndarray, asked: Interpolation | None) -> Interpolation:
+        if pixels.dtype == np.uint32:  # object numbers: a blend of two would name a third
+            return "nearest"
+        return asked or self.interpolation or ("linear" if pixels.dtype.kind == "f" else "cubic")
 
     def _losses(self) -> Notices:
         kind, crop = self.picture.kind, self._full.crop
@@ -101,15 +120,15 @@ class Rotation:
         eyes = self.picture.eyes(pixels)
         source = replace(self._source, width=eyes[0].shape[1], height=len(eyes[0]))
         scale = source.width / self._source.width
-        full = source if self._full == self._source else _scaled(self._full, scale)
-        target = full if self.target == self._full else _scaled(self.target, scale)
-        is_float = pixels.dtype.kind == "f"
-        interpolation = interpolation or self.interpolation or ("linear" if is_float else "cubic")
-        if pixels.dtype == np.uint32:  # object numbers: a blend of two would name a third
-            interpolation, full = "nearest", target
+        full = source if self._full == self._source else scaled(self._full, scale)
+        target = full if self.target == self._full else scaled(self.target, scale)
+        interpolation = self.interpolation_for(pixels, interpolation)
+        if interpolation == "nearest":  # every value stays one of the source's
+            full, is_light = target, False
         result = np.empty((*self.picture.file_size(target)[::-1], pixels.shape[2]), pixels.dtype)
         matrix = self.correction.matrix
-        cuts = bool(self._losses()) or source.crop.passes_a_pole  # light that is cut off is gone
+        # Light that is cut off is gone.
+        cuts = bool(self._losses() or self.onto) or source.crop.passes_a_pole
         for number, (eye, out) in enumerate(zip(eyes, self.picture.eyes(result), strict=True)):
 
             def draw(eye: np.ndarray, out: np.ndarray = out, number: int = number) -> None:
@@ -136,14 +155,14 @@ class Rotation:
                         cancelled=self.cancelled,
                     )
 
-            if is_float and is_light and not (straight_alpha or cuts):
+            if pixels.dtype.kind == "f" and is_light and not (straight_alpha or cuts):
                 draw_keeping_light(draw, eye, source, matrix, out, target, colour_count(pixels))
             else:
                 draw(eye)
         return result
 
 
-def _scaled(grid: Panoramic, scale: float) -> Panoramic:
+def scaled(grid: Grid, scale: float) -> Grid:
     if scale == 1:
         return grid
     width, height = (max(1, round(side * scale)) for side in (grid.width, grid.height))

@@ -32,6 +32,10 @@ class Sampler:
     def __init__(
         self, pixels: np.ndarray, crop: Crop, interpolation: Interpolation, straight_alpha: bool
     ) -> None:
+        self._dtype = pixels.dtype
+        if interpolation == "nearest":  # values are only moved: infinity and hidden colour stay
+            pixels = pixels.view(np.uint16) if pixels.dtype == np.float16 else pixels
+            straight_alpha = False
         self._pixels = pixels
         self._height, self._width = pixels.shape[:2]
         self._flag = _FLAGS[interpolation]
@@ -53,7 +57,7 @@ class Sampler:
             if not self._wraps:
                 outside |= (x < -0.501) | (x > self._width - 0.499)
             out[outside] = 0
-        return out
+        return out.view(self._dtype)
 
     def _from_image(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if not self._wraps:

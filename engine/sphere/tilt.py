@@ -85,5 +85,13 @@ class Correction:
         return self.tilt.matrix.T @ heading_matrix(self.yaw_deg)
 
     @property
+    def inverse(self) -> Correction:
+        """The correction that turns this one's result back."""
+        matrix = self.matrix.T
+        tilt = Tilt.from_vector(matrix[:, 2])
+        east, north, _ = tilt.matrix @ matrix[:, 1]
+        return Correction(tilt, math.degrees(math.atan2(east, north)))
+
+    @property
     def is_identity(self) -> bool:
         return bool(np.allclose(self.matrix, np.eye(3), rtol=0, atol=1e-9))
