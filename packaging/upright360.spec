@@ -20,6 +20,11 @@ analysis = Analysis(
     binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll"]),
     datas=[
         *collect_data_files("upright360.resources"),
+        *(
+            (page, Path("upright360/docs") / page.parent.relative_to(resources.MANUAL.parent))
+            for pattern in ("*.md", "benchmarks/*.md", "images/*")
+            for page in resources.MANUAL.parent.glob(pattern)
+        ),
         *collect_data_files("upright360.engine"),
         *collect_data_files("rasterio"),
     ],

@@ -6,3 +6,5 @@ FOLDER = Path(__file__).parent
 LEVELLING_WEIGHTS = FOLDER / "levelling.safetensors"
 SAMPLE = FOLDER / "sample.jpg"
 ICON = FOLDER / "icon.svg"
+ICONS = FOLDER / "icons"
+MANUAL = FOLDER.resolve().parent / "docs" / "user-guide.md"

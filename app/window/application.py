@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QSettings, Qt, QTimer, Signal
@@ -16,7 +16,7 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from upright360.app.window.main_window import MainWindow
-from upright360.app.workers import favour_gui_thread
+from upright360.app.workers import explain, favour_gui_thread
 from upright360.engine.errors import UprightError
 from upright360.engine.jobs import store
 from upright360.engine.jobs.loader import LevellerFactory
@@ -52,10 +52,21 @@ def prepare_for_opengl() -> None:
 def start_qt() -> Application:
     prepare_for_opengl()
     application = Application(["upright360"])
-    application.setStyle("Fusion")  # follows the system's light or dark theme everywhere
+    application.setStyle("Fusion")  # the one style that obeys a palette on every system
     application.setDesktopFileName("upright360")
     favour_gui_thread(application)
     return application
+
+
+def _report(
+    window: MainWindow, told: set[str], kind: type, error: Exception, trace: TracebackType
+) -> None:
+    """A bug of ours. One in a paint comes again with each frame, so each is told once."""
+    if (sentence := explain(error)) not in told:
+        told.add(sentence)
+        sys.__excepthook__(kind, error, trace)
+        details = ["Your pictures and adjustments are safe."]
+        QTimer.singleShot(0, window, partial(window.banner.tell, sentence, details))
 
 
 def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
@@ -66,8 +77,9 @@ def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
     application = start_qt()
     settings = QSettings("upright360", "upright360")
     window = MainWindow(
-        store.Store(store.default_path()), settings, partial(load_leveller, device, weights), device
+        store.Store(store.default_path()), settings, partial(load_leveller, weights=weights), device
     )
+    sys.excepthook = partial(_report, window, set())
     application.file_opened.connect(window.opener.open)
     window.show()
     window.opener.open(files)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
 
+from upright360.app.window.guard import guard_overrides
 from upright360.app.window.menus import Menus
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.estimator import Estimator
@@ -17,9 +19,12 @@ from upright360.app.window.model.exporter import Exporter, Report
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.model.watcher import Watcher
 from upright360.app.window.opener import Opener
+from upright360.app.window.preferences import Preferences, PreferencesDialog
 from upright360.app.window.terrain.finder import Finder
 from upright360.app.window.terrain.page import TerrainPage
+from upright360.app.window.views import theme
 from upright360.app.window.views.banner import Banner
+from upright360.app.window.views.contact_sheet import ContactSheet
 from upright360.app.window.views.export_dialog import ExportDialog, Scope
 from upright360.app.window.views.filmstrip import Filmstrip
 from upright360.app.window.views.page import Page, ProblemPage, WelcomePage
@@ -42,16 +47,22 @@ class MainWindow(QMainWindow):
         self,
         store: Store,
         settings: QSettings,
-        load_leveller: Callable[[], Leveller],
+        load_leveller: Callable[[str], Leveller],
         device: str = "auto",
     ) -> None:
+        guard_overrides()
         super().__init__()
         settings.beginGroup(f"version{SETTINGS_VERSION}")
         self._store, self._settings, self._may_interrupt = store, settings, False
+        self._load_leveller = load_leveller
+        self.preferences = Preferences(settings, device, self)
+        device = self.preferences.device
         self.workers = Workers(self)
         self.document = Document(store, self)
         self.preview = Preview(self.document, self.workers.preview)
-        self.estimator = Estimator(self.document, self.workers.estimate, load_leveller)
+        self.estimator = Estimator(
+            self.document, self.workers.estimate, partial(load_leveller, device)
+        )
         self.exporter = Exporter(self.document, self.estimator, self.workers.export)
         self.watcher = Watcher(self.document, self.workers.preview)
         self.opener = Opener(self, self.document, self.workers.preview, settings)
@@ -63,13 +74,22 @@ class MainWindow(QMainWindow):
         self.problem = ProblemPage(self.document, [menus.remove])
         self.pages: list[Page] = [self.welcome, self.terrain, self.panorama, self.problem]
         self.filmstrip = Filmstrip(self.document)
+        self.sheet = ContactSheet(self.document)
         self.banner, self.store_banner = Banner(), Banner()
         self.status = StatusBar(self.document, self.estimator, self.exporter, menus.cancel)
         self._lay_out()
         menus.install(self.pages)
         menus.export_asked.connect(self.ask_export)
         menus.cancel.triggered.connect(self.exporter.cancel)
-        self.filmstrip.addActions(menus.for_pictures)
+        menus.preferences.triggered.connect(self._ask_preferences)
+        menus.select_all.triggered.connect(self._select_all)
+        menus.sheet.toggled.connect(self._show_sheet)
+        for leaves_sheet in (*self.panorama.views.values(), menus.terrain):
+            leaves_sheet.triggered.connect(self._leave_sheet)
+        self.sheet.cards.chosen.connect(self._leave_sheet)
+        for cards in (self.filmstrip, self.sheet.cards):
+            cards.addActions(menus.for_pictures)
+        self.preferences.device_changed.connect(self._use_device)
         self.document.current_changed.connect(self._show_page)
         self.document.store_failed.connect(self._tell_store_failed)
         self.preview.failed.connect(self.banner.tell)
@@ -92,6 +112,26 @@ class MainWindow(QMainWindow):
         dialog.ordered.connect(self.exporter.submit)
         dialog.open()
 
+    def _ask_preferences(self) -> None:
+        PreferencesDialog(self, self.preferences, self.finder).open()
+
+    def _use_device(self, device: str) -> None:
+        self.estimator.reload(partial(self._load_leveller, device))
+        self.finder.use_device(device)
+
+    def _select_all(self) -> None:
+        cards = self.sheet.cards if self.sheet.isVisible() else self.filmstrip
+        cards.selectAll()
+
+    def _show_sheet(self, shown: bool) -> None:
+        self.sheet.setVisible(shown)
+        self._stack.setVisible(not shown)
+        self.filmstrip.setVisible(not shown and self.document.current is not None)
+        (self.sheet if shown else self.filmstrip).setFocus()
+
+    def _leave_sheet(self) -> None:
+        self.menus.sheet.setChecked(False)
+
     def _lay_out(self) -> None:
         self._stack, middle = QStackedWidget(), QWidget()
         for page in self.pages:
@@ -102,7 +142,9 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.store_banner)
         layout.addWidget(self.banner)
         layout.addWidget(self._stack, 1)
+        layout.addWidget(self.sheet, 1)
         layout.addWidget(self.filmstrip)
+        self.sheet.hide()
         self.setCentralWidget(middle)
         self.setStatusBar(self.status)
         self.setWindowIcon(QIcon(str(ICON)))
@@ -118,18 +160,26 @@ class MainWindow(QMainWindow):
     def _show_page(self) -> None:
         entry = self.document.current
         self.setWindowTitle(f"{entry.path.name} – upright360" if entry else "upright360")
-        self.filmstrip.setVisible(entry is not None)
+        if entry is None:
+            self._leave_sheet()
+        self.filmstrip.setVisible(entry is not None and self.sheet.isHidden())
         page = next(page for page in self.pages if page.takes(entry))
         if page is not self.page:
             self._stack.setCurrentWidget(page)
             self.menus.offer_only(page, self.pages)
-            self.filmstrip.setFocus()
+            if self.sheet.isHidden():
+                self.filmstrip.setFocus()
 
     def _tell_store_failed(self, message: str) -> None:
         self.store_banner.tell("What you adjust now may not outlast this window.", [message])
 
     def _tell_exported(self, report: Report) -> None:
         self.banner.tell(*report_text(report), report.order.folder if report.exported else None)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            theme.recolour_icons(self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _STEPS:
@@ -140,8 +190,13 @@ class MainWindow(QMainWindow):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             self._accept_as_copy(event)
+            self.welcome.invite(True)
+
+    def dragLeaveEvent(self, event: QEvent) -> None:
+        self.welcome.invite(False)
 
     def dropEvent(self, event: QDropEvent) -> None:
+        self.welcome.invite(False)
         urls = event.mimeData().urls()
         self.opener.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
         self._accept_as_copy(event)

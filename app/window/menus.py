@@ -17,12 +17,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from upright360.app.window.help import show_keys, show_manual
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.opener import Opener
 from upright360.app.window.terrain.finder import Finder
-from upright360.app.window.views.controls import action
+from upright360.app.window.views import theme
+from upright360.app.window.views.controls import action, icon_only
 from upright360.app.window.views.export_dialog import Scope
 from upright360.app.window.views.page import Items, Page
 from upright360.engine import __version__
@@ -41,7 +43,7 @@ _KINDS = {
 }
 _ABOUT = (
     f"upright360 {__version__} levels 360° photos.\n\nMIT licence. Built with Qt (LGPL).\n"
-    "The sample is by Greg Zaal of Poly Haven (CC0)."
+    "The sample is by Greg Zaal of Poly Haven (CC0), and the icons are Lucide's (ISC)."
 )
 
 
@@ -97,7 +99,9 @@ class Menus(QObject):
     def _make_file_actions(self) -> None:
         window, opener, keys = self._window, self._opener, QKeySequence.StandardKey
         make = partial(action, window)
-        self.open = make("&Open…", keys.Open, "Open pictures", opener.choose_files)
+        self.open = make(
+            "&Open…", keys.Open, "Open pictures", opener.choose_files, icon="folder-open"
+        )
         self.open_folder = make(
             "Open &Folder…", "Ctrl+Shift+O", "Open every picture in a folder", opener.choose_folder
         )
@@ -115,6 +119,7 @@ class Menus(QObject):
             "Ctrl+Shift+E",
             "Export every picture",
             partial(self.export_asked.emit, Scope.ALL),
+            icon="download",
         )
         self.cancel = make("&Cancel Export", "Ctrl+.", "Stop exporting", short="Cancel")
         self.remove = make(
@@ -125,6 +130,20 @@ class Menus(QObject):
         )
         self.quit = make("&Quit", "Ctrl+Q", "Close the window", window.close)
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
+        self.preferences = make(
+            "&Preferences…", "Ctrl+,", "Tolerance, device, theme", icon="settings"
+        )
+        self.preferences.setMenuRole(QAction.MenuRole.PreferencesRole)
+        self.manual = make(
+            "&Manual", "F1", "The user guide", partial(show_manual, window), icon="book-open"
+        )
+        self.keys = make(
+            "&Keys",
+            "?; Ctrl+/",
+            "Every key of this view",
+            partial(show_keys, window),
+            icon="keyboard",
+        )
         self.about = make("&About upright360", "", "Version and credits", self._show_about)
 
     def _make_picture_actions(self) -> None:
@@ -132,6 +151,8 @@ class Menus(QObject):
         make = partial(action, window)
         self.undo = document.undo_stack.createUndoAction(window, "&Undo")
         self.redo = document.undo_stack.createRedoAction(window, "&Redo")
+        theme.set_icon(self.undo, "undo-2")
+        theme.set_icon(self.redo, "redo-2")
         self.undo.setShortcuts(keys.Undo)
         self.redo.setShortcuts(
             list(
@@ -142,7 +163,6 @@ class Menus(QObject):
             "Select &All",
             keys.SelectAll,
             "Select every picture",
-            lambda: document.select(document.current, document.entries),
         )
         self.previous = make(
             "&Previous Picture", "PgUp", "The picture to the left", partial(document.step, -1)
@@ -151,18 +171,41 @@ class Menus(QObject):
             "Ne&xt Picture", "PgDown", "The picture to the right", partial(document.step, 1)
         )
         self.next_to_check = make(
-            "&Next to Check", "N", "Go to the most doubtful picture", document.show_next_to_check
+            "&Next to Check",
+            "N",
+            "Go to the most doubtful picture",
+            lambda: document.offer(None),
+            icon="skip-forward",
         )
-        self.looks_right = make("Looks &Right", "Y", "Accept the estimate", self._accept)
+        self.looks_right = make(
+            "Looks &Right",
+            "Y",
+            "Accept it, and go to the next to check",
+            self._accept,
+            icon="check",
+        )
         self.brackets = make(
             "Group Exposure &Brackets", "Ctrl+G", "Give each exposure set one tilt", checkable=True
         )
         self.brackets.setChecked(True)
         self.brackets.toggled.connect(self._estimator.group_brackets)
         self.terrain = make(
-            "&Terrain", "6", "Find north and tilt from the mountains", checkable=True
+            "&Terrain",
+            "6",
+            "Find north and tilt from the mountains",
+            icon="mountain",
+            checkable=True,
         )
         self.terrain.triggered.connect(self._finder.show_panoramas)
+        self.sheet = make(
+            "&Contact Sheet",
+            "8",
+            "All results at once",
+            short="Sheet",
+            icon="layout-grid",
+            checkable=True,
+        )
+        icon_only(self.open, self.terrain)
         self.kind_menu, group = QMenu("&Treat As", window), QActionGroup(self)
         self.kinds: dict[Kind | None, QAction] = {}
         for kind, text in _KINDS.items():
@@ -185,22 +228,40 @@ class Menus(QObject):
         exporting = [self.export, self.export_all, self.cancel]
         menus: dict[str, Items] = {
             "&File": [*opening, None, *exporting, *files, None, self.remove, self.quit],
-            "&Edit": [self.undo, self.redo, None, *edit, None, self.select_all],
-            "&View": [self.terrain, *(item for page in pages for item in page.view_items)],
+            "&Edit": [
+                self.undo,
+                self.redo,
+                None,
+                *edit,
+                None,
+                self.select_all,
+                None,
+                self.preferences,
+            ],
+            "&View": [
+                self.sheet,
+                self.terrain,
+                *(item for page in pages for item in page.view_items),
+            ],
             "&Adjust": [*adjust, None, self.kind_menu, self.brackets],
             "Revie&w": [self.next_to_check, self.looks_right, None, self.previous, self.next],
-            "&Help": [self.about],
+            "&Help": [self.manual, self.keys, None, self.about],
         }
         for title, items in menus.items():
             _fill(window.menuBar().addMenu(title), items)
         self.toolbar, gap = window.addToolBar("Main"), QWidget()
         self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(theme.ICON_PX, theme.ICON_PX))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        _fill(self.toolbar, [self.open, None, *(i for page in pages for i in page.toolbar_items)])
+        _fill(
+            self.toolbar,
+            [self.open, None, self.sheet, *(i for page in pages for i in page.toolbar_items)],
+        )
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.toolbar.addWidget(gap)
         review: Items = [self.next_to_check, self.looks_right]
-        _fill(self.toolbar, [self.terrain, None, *review, None, self.export, self.export_all])
+        _fill(self.toolbar, [self.terrain, None, *review, None, self.export_all])
         for made in self.toolbar.findChildren(QToolButton):
             if made.defaultAction():
                 made.setMinimumSize(made.sizeHint() + QSize(10, 6))
@@ -220,6 +281,7 @@ class Menus(QObject):
             self.export_all,
             self.remove,
             self.select_all,
+            self.sheet,
             self.previous,
             self.next,
         ):
@@ -233,7 +295,7 @@ class Menus(QObject):
         if on_terrain and on_terrain.is_panorama:
             self.looks_right.setEnabled(_can_accept(on_terrain, on_terrain=True))
         else:
-            self.looks_right.setEnabled(any(map(_can_accept, document.selection)))
+            self.looks_right.setEnabled(doubts > 0 or any(map(_can_accept, document.selection)))
         self.kind_menu.setEnabled(bool(current and current.key))
         self.kinds[current.adjustment.kind if current else None].setChecked(True)
 
@@ -242,7 +304,9 @@ class Menus(QObject):
         if (entry := self._finder.entry) and entry.is_panorama:
             self._document.adjust("Looks Right", orientation=entry.direction.orientation)
         else:
+            following = self._document.next_to_check()
             self._document.accept_selection()
+            self._document.offer(following)
 
     def _treat_as(self, kind: Kind | None) -> None:
         self._document.edit(

@@ -41,10 +41,13 @@ def encode_srgb(light: np.ndarray) -> np.ndarray:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def srgb_converter(pixels: np.ndarray, metadata: Metadata, dtype: np.dtype) -> Converter:
+def srgb_converter(
+    pixels: np.ndarray, metadata: Metadata, dtype: np.dtype, stops: float = 0.0
+) -> Converter:
     """A function from any part of `pixels`, without alpha, to sRGB (h, w, 3) of a whole type.
 
-    The exposure of an HDR picture comes from all of `pixels`, so the parts agree.
+    The exposure of an HDR picture comes from all of `pixels`, so the parts agree, and is then
+    raised by `stops`.
     """
     if not is_hdr(pixels, metadata) and (metadata.icc or not metadata.cicp):
         return lambda part: _by_profile(part, metadata.icc, dtype)
@@ -53,6 +56,7 @@ def srgb_converter(pixels: np.ndarray, metadata: Metadata, dtype: np.dtype) -> C
     if is_hdr(pixels, metadata):
         step = max(1, pixels.shape[1] // 128)
         exposure = _exposure(to_light(pixels[step // 2 :: step, ::step, : colour_count(pixels)]))
+        exposure *= 2**stops
 
     def convert(part: np.ndarray) -> np.ndarray:
         light = to_light(part)

@@ -15,13 +15,17 @@ _BAND_PIXELS = 250_000
 
 
 def display_copy(
-    pixels: np.ndarray, metadata: Metadata, premultiplied: bool, max_width: int | None
+    pixels: np.ndarray,
+    metadata: Metadata,
+    premultiplied: bool,
+    max_width: int | None,
+    stops: float = 0.0,
 ) -> np.ndarray:
     """What is transparent comes out black."""
     height, width = pixels.shape[:2]
     new_width = min(width, max_width or width)
     new_height = max(1, round(height * new_width / width))
-    convert = colour.srgb_converter(pixels, metadata, np.dtype("u1"))
+    convert = colour.srgb_converter(pixels, metadata, np.dtype("u1"), stops)
     if pixels.dtype.kind == "u" and not has_alpha(pixels):
         pixels = _resized(pixels, new_width, new_height)
         if pixels.dtype == np.uint8 and not (metadata.icc or metadata.cicp):

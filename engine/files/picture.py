@@ -138,13 +138,14 @@ class Picture:
         rows = self.height / crop.height
         return self.with_crop(replace(crop, top=round(rows / 2 - horizon * self.height) / rows))
 
-    def display(self, max_width: int | None = None) -> np.ndarray:
+    def display(self, max_width: int | None = None, stops: float = 0.0) -> np.ndarray:
         """The first eye as 8-bit sRGB (h, w, 3). It may share memory.
 
-        Every kind of panorama comes as equirectangular pixels that cover `crop`.
+        Every kind of panorama comes as equirectangular pixels that cover `crop`. An HDR picture
+        is exposed for its middle tones, and then by `stops` more.
         """
         premultiplied = self.header.storage.premultiplied
-        pixels = display_copy(self.pixels, self.metadata, premultiplied, max_width)
+        pixels = display_copy(self.pixels, self.metadata, premultiplied, max_width, stops)
         return pixels if self.kind is Kind.FLAT else on_equirect(pixels, self.grid)
 
 

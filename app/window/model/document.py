@@ -125,15 +125,27 @@ class Document(QObject):
             key=lambda e: (-e.estimate.uncertainty_deg if e.estimate else 0, self.tally.rows[e]),
         )
 
-    def show_next_to_check(self) -> None:
-        """The worst. From there, or from where the last call led, the next worst."""
+    def next_to_check(self) -> Entry | None:
+        """The worst. From there, or from where the last step led, the next worst."""
         if not (queue := self.to_check()) or self.current is None:
-            return
+            return None
         leads, shown = [entry.lead for entry in queue], self.current.lead
         goes_on = shown is leads[0] or (shown in leads and self.current.path == self._offered)
-        chosen = queue[(leads.index(shown) + 1) % len(queue) if goes_on else 0]
-        self._offered = chosen.path
-        self.select(chosen)
+        return queue[(leads.index(shown) + 1) % len(queue) if goes_on else 0]
+
+    def offer(self, entry: Entry | None) -> None:
+        """Show a picture that is to be checked, or else the worst of those."""
+        if entry := entry if entry in self.tally.doubtful else self.next_to_check():
+            self._offered = entry.path
+            self.select(entry)
+
+    def likely_next(self) -> list[Entry]:
+        """The current picture's neighbours, and the next to check."""
+        if self.current is None:
+            return []
+        row, doubtful = self.tally.rows[self.current], self.next_to_check()
+        near = [*self.entries[row + 1 : row + 2], *self.entries[max(0, row - 1) : row]]
+        return [doubtful, *near] if doubtful and doubtful is not self.current else near
 
     def point_at(self, direction: np.ndarray | None) -> None:
         self.pointer = direction
@@ -158,9 +170,9 @@ class Document(QObject):
     def accept_selection(self) -> None:
         """Keep each estimate as it is now, even if later weights would answer differently."""
         wishes: dict[Entry, Fields] = {
-            entry: {"tilt": entry.estimate.tilt, "accepted": True}
+            entry: {"tilt": entry.correction.tilt, "accepted": True}
             for entry in self.selection
-            if entry.estimate and not entry.adjustment.tilt
+            if entry.estimate and (entry.needs_check or not entry.adjustment.tilt)
         }
         facing = {entry: entry.direction.orientation for entry in self.selection if entry.is_photo}
         wishes |= {entry: {"orientation": found} for entry, found in facing.items() if found}
@@ -228,6 +240,9 @@ class Document(QObject):
     ) -> None:
         if entry.revision == revision:
             self._change({entry: {"own_estimate": estimate, "estimate_problem": problem}})
+
+    def forget_estimate_problems(self) -> None:
+        self._change({e: {"estimate_problem": None} for e in self.entries if e.estimate_problem})
 
     def take_sighting(self, entry: Entry, position: Position, crop: Crop, found: Sighting) -> None:
         self._change({entry: {"sightings": {**entry.sightings, (position, crop): found}}})

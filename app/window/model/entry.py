@@ -109,7 +109,7 @@ class Entry:
     @property
     def sphere_width(self) -> int:
         """Pixels all the way round, at the original's size."""
-        return round(self.facts.width / self.facts.crop.width) if self.facts else 0
+        return max(2, round(self.facts.width / self.facts.crop.width)) if self.facts else 0
 
     @property
     def obstacle(self) -> str | None:

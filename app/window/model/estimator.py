@@ -71,6 +71,11 @@ class Estimator(QObject):
         """Whether each has its final correction, or is known to get none."""
         return not any(_awaits_news(entry, self._must_group) for entry in entries)
 
+    def reload(self, load: Callable[[], Leveller]) -> None:
+        """Use another network from now on, and try again what the last one could not do."""
+        self._leveller = LazyLeveller(load)
+        self._document.forget_estimate_problems()
+
     def hurry(self, entries: Sequence[Entry]) -> None:
         """Estimate these before the rest, since an export is waiting for them."""
         self._urgent = deque(entries)
@@ -171,8 +176,10 @@ class Estimator(QObject):
         path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
         bracket = sorted(mate.path for mate in entry.bracket)
 
+        lazy = self._leveller
+
         def work(job: Job) -> tuple[Estimate, str]:
-            leveller = self._leveller.get(job.cancelled)
+            leveller = lazy.get(job.cancelled)
             if bracket:
                 estimate = estimate_set(bracket, leveller, kind=kind, cancelled=job.cancelled)
             else:

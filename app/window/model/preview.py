@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,9 +14,11 @@ from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, failed_survey, survey
 from upright360.app.workers import Job, Lane
 from upright360.engine.errors import Cancelled, stop_if
+from upright360.engine.files.picture import Picture
+from upright360.engine.files.storage import Layer
 
-_QUICK_WIDTH = 1600
-_ALL = 1 << 30
+_QUICK_WIDTH, _AMPLE_WIDTH, _ALL = _WIDTHS = 1600, 3600, 1 << 30
+_MOST_PIXELS_AHEAD = 80_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,8 @@ class Source:
     entry: Entry
     revision: int
     levels: tuple[np.ndarray, ...]
+    light: Picture | None = None
+    """A small copy of an HDR picture, to expose again."""
 
     @property
     def width(self) -> int:
@@ -47,6 +52,12 @@ def _halvings(image: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(levels)
 
 
+def _small_copy(picture: Picture) -> Picture:
+    pixels = picture.layers[0].pixels
+    step = max(1, picture.pixels.shape[1] // _QUICK_WIDTH)
+    return replace(picture, layers=(Layer(pixels[::step, ::step].copy()),))
+
+
 class Preview(QObject):
     changed = Signal()
     """The source, or anything else about the current picture."""
@@ -57,8 +68,13 @@ class Preview(QObject):
         super().__init__(document)
         self.document, self.lane = document, lane
         self.source: Source | None = None
+        self.stops = 0.0
+        """How much brighter than by itself the HDR picture on show is drawn."""
         self._wanted: tuple[Entry, int] | None = None
         self._asked_width = 0
+        self._usual_width = _QUICK_WIDTH
+        self._ready: dict[Entry, Source | None] = {}
+        """The pictures that are likely to be shown next. None while one is being read."""
         document.current_changed.connect(self._follow)
 
     @property
@@ -66,49 +82,112 @@ class Preview(QObject):
         return self.lane.is_busy(self)
 
     def require(self, width: float) -> None:
-        """Read the whole picture if a view wants more pixels across than there are."""
+        """Read more of the picture if a view wants more pixels across than there are."""
         if self.source and (facts := self.source.entry.facts) and not self.is_loading:
-            enough = self.source.width >= min(width, facts.width)
-            if not enough and self._asked_width < _ALL:
-                self._read(self.source.entry, _ALL)
+            enough = next(each for each in _WIDTHS if each >= min(width, facts.width))
+            self._usual_width = min(enough, _AMPLE_WIDTH)
+            if self.source.width < min(width, facts.width) and self._asked_width < enough:
+                self._show(self.source.entry, enough)
+            else:
+                self._read_ahead()
+
+    def expose(self, stops: float) -> None:
+        self.stops = stops
+        if (source := self.source) and (light := source.light):
+
+            def done(levels: tuple[np.ndarray, ...]) -> None:
+                if source.shows(self.document.current):
+                    self._asked_width = _QUICK_WIDTH
+                    self._take(replace(source, levels=levels))
+
+            self.lane.submit(self, lambda job: _halvings(light.display(None, stops)), done)
+        self.changed.emit()
 
     def _follow(self) -> None:
         entry = self.document.current
         wanted = (entry, entry.revision) if entry and not entry.missing else None
         if self.source and not self.source.shows(entry):
             self.source = None
+        if wanted != self._wanted:
+            self._wanted, self.stops = wanted, 0.0
+            self.lane.cancel(self)
+            if wanted and (ready := self._ready.get(wanted[0])) and ready.shows(entry):
+                self.source, self._asked_width = ready, _QUICK_WIDTH
+            elif wanted:
+                self._show(wanted[0], _QUICK_WIDTH)
         if self.source is None and entry and entry.facts:
             self.source = Source(entry, entry.revision, (entry.facts.thumbnail,))
-        if wanted != self._wanted:
-            self._wanted = wanted
-            self.lane.cancel(self)
-            if wanted:
-                self._read(wanted[0], _QUICK_WIDTH)
         self.changed.emit()
 
-    def _read(self, entry: Entry, width: int) -> None:
-        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
-        self._asked_width = width
+    def _take(self, source: Source) -> None:
+        self.source = source
+        self.changed.emit()
 
-        def work(job: Job) -> tuple[Survey, tuple[np.ndarray, ...]]:
-            found, picture = survey(path, kind, width)
-            stop_if(job.cancelled)
-            return found, _halvings(picture.display(2 * width)) if picture else ()
+    def _show(self, entry: Entry, width: int) -> None:
+        stops, self._asked_width = self.stops, width
 
-        def done(result: tuple[Survey, tuple[np.ndarray, ...]]) -> None:
-            found, levels = result
-            self.document.take_survey(entry, revision, found)
-            if entry.revision == revision and found.stamp != ():
-                self.document.take_stamp(entry, found.stamp)
+        def done(found: Survey, source: Source) -> None:
             if found.problem and not entry.problem and entry.survey:
                 self.failed.emit(found.problem)
-            source = Source(entry, revision, levels)
-            if levels and source.shows(self.document.current):
-                self.source = source
-                self.changed.emit()
+            if source.levels and source.shows(self.document.current):
+                self._take(source)
+                if stops != self.stops:
+                    self.expose(self.stops)
+
+        self._read(self, entry, width, stops, done)
+
+    def _read_ahead(self) -> None:
+        likely = [
+            entry
+            for entry in self.document.likely_next()
+            if (facts := entry.facts) and entry.is_panorama and not (entry.missing or facts.is_hdr)
+            if facts.width * facts.height <= _MOST_PIXELS_AHEAD
+        ]
+        self._ready = {
+            entry: source
+            for entry, source in self._ready.items()
+            if entry in likely and (source is None or source.shows(entry))
+        }
+        entry = next((entry for entry in likely if entry not in self._ready), None)
+        if entry is None or self.lane.is_busy((self, "ahead")):
+            return
+
+        def done(found: Survey, source: Source) -> None:
+            if source.levels and entry in self._ready:
+                self._ready[entry] = source
+            self._read_ahead()
+
+        self._ready[entry] = None
+        self._read((self, "ahead"), entry, self._usual_width, 0.0, done)
+
+    def _read(
+        self,
+        key: Hashable,
+        entry: Entry,
+        width: int,
+        stops: float,
+        arrived: Callable[[Survey, Source], None],
+    ) -> None:
+        path, kind, nothing = entry.path, entry.adjustment.kind, Source(entry, entry.revision, ())
+
+        def work(job: Job) -> tuple[Survey, Source]:
+            found, picture = survey(path, kind, width)
+            stop_if(job.cancelled)
+            if picture is None or found.facts is None:
+                return found, nothing
+            levels = _halvings(picture.display(2 * width, stops))
+            light = _small_copy(picture) if found.facts.is_hdr else None
+            return found, replace(nothing, levels=levels, light=light)
+
+        def done(result: tuple[Survey, Source]) -> None:
+            found, source = result
+            self.document.take_survey(entry, source.revision, found)
+            if entry.revision == source.revision and found.stamp != ():
+                self.document.take_stamp(entry, found.stamp)
+            arrived(found, source)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, Cancelled):
-                done((failed_survey(error), ()))
+                done((failed_survey(error), nothing))
 
-        self.lane.submit(self, work, done, failed)
+        self.lane.submit(key, work, done, failed)

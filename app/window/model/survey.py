@@ -10,6 +10,8 @@ import numpy as np
 
 from upright360.app.workers import explain
 from upright360.engine.errors import UprightError
+from upright360.engine.files.colour import is_hdr
+from upright360.engine.files.metadata.exif import MAKE, MODEL, Exif
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_picture
 from upright360.engine.files.source import Stamp, stamp_of
@@ -38,6 +40,10 @@ class Facts:
     crop_is_guess: bool
     tags: Tags
     thumbnail: np.ndarray
+    depth: str
+    """Such as "16-bit float"."""
+    is_hdr: bool
+    camera: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,20 @@ class Survey:
 def failed_survey(error: Exception) -> Survey:
     """For a read that broke off. Its stamp is empty until the watcher has seen the file."""
     return Survey((), None, None, explain(error))
+
+
+def _depth(picture: Picture) -> str:
+    storage = picture.header.storage
+    return f"{storage.bits or 8 * storage.dtype.itemsize}-bit" + " float" * (
+        storage.dtype.kind == "f"
+    )
+
+
+def _camera(picture: Picture) -> str:
+    exif = Exif(picture.metadata.exif) if picture.metadata.exif else Exif.blank()
+    make, model = (exif.file.text(exif.main, tag).strip() for tag in (MAKE, MODEL))
+    repeats_make = model.lower().split()[:1] == make.lower().split()[:1]
+    return (model if repeats_make else f"{make} {model}").strip()[:60]
 
 
 def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Picture | None]:
@@ -69,6 +89,9 @@ def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Pictu
         picture.crop_is_guess,
         picture.tags,
         picture.display(THUMBNAIL_WIDTH),
+        _depth(picture),
+        is_hdr(picture.pixels, picture.metadata),
+        _camera(picture),
     )
     return Survey(stamp, key, facts), picture
 

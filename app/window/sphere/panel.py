@@ -11,6 +11,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QOpenGLContext, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
+from upright360.app.window.guard import guard_overrides
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.sphere.geometry import Colouring, cell_colours
@@ -106,6 +107,7 @@ class SpherePanel(QWidget):
     def _build(self, module: ModuleType) -> None:
         if not has_opengl():
             return self._refuse()
+        guard_overrides()
         # In a native window of its own, or Qt would rebuild the main window and draw all of it
         # through OpenGL from then on.
         holder = QWidget(self)

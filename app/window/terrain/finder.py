@@ -92,6 +92,10 @@ class Finder(QObject):
         self._lane.cancel(self)
         self.document.forget_sightings()
 
+    def use_device(self, device: str) -> None:
+        self._device = device
+        self._model = self._model and _Model(self._model.path, device)
+
     def show_panoramas(self, shown: bool) -> None:
         self._shows_panoramas = shown
         self.document.current_changed.emit()

@@ -15,11 +15,32 @@ from upright360.app.window.views.tools import Tool, Tools
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 
 _TOOLS = (
-    (Tool.PAN, "&Pan", "Pan", "Esc", "Drag to move around the picture"),
-    (Tool.DRAG_HORIZON, "&Drag Horizon", "Drag horizon", "D", "Drag the horizon onto the line"),
-    (Tool.VERTICAL, "Mark &Verticals", "Verticals", "V", "Draw along two or more upright edges"),
-    (Tool.HORIZON_POINT, "Mark &Horizon", "Horizon points", "H", "Click points on the horizon"),
-    (Tool.CENTRE, "Choose &Centre", "Centre", "C", "Click what should be in the middle"),
+    (Tool.PAN, "&Pan", "Pan", "Esc", "Drag to move around the picture", "hand"),
+    (
+        Tool.DRAG_HORIZON,
+        "&Drag Horizon",
+        "Drag",
+        "D",
+        "Drag the horizon onto the line",
+        "move-vertical",
+    ),
+    (
+        Tool.VERTICAL,
+        "Mark &Verticals",
+        "Verticals",
+        "V",
+        "Draw along two or more upright edges",
+        "separator-vertical",
+    ),
+    (Tool.HORIZON_POINT, "Mark &Horizon", "Horizon", "H", "Click points on the horizon", "sunset"),
+    (
+        Tool.CENTRE,
+        "Choose &Centre",
+        "Centre",
+        "C",
+        "Click what should be in the middle",
+        "crosshair",
+    ),
 )
 _NUDGES = (
     ("Pitch Up", "Ctrl+Up", (0.01, 0, 0)),
@@ -43,10 +64,10 @@ class AdjustActions(QObject):
         make, keys = partial(action, owner), QKeySequence.StandardKey
         self.tools: dict[Tool, QAction] = {}
         group = QActionGroup(self)
-        for tool, text, short, key, tip in _TOOLS:
+        for tool, text, short, key, tip, icon in _TOOLS:
             run = partial(tools.choose, tool)
             self.tools[tool] = group.addAction(
-                make(text, key, tip, run, short=short, checkable=True)
+                make(text, key, tip, run, short=short, icon=icon, checkable=True)
             )
         self.tools[Tool.PAN].setChecked(True)
         self.solve = make(
@@ -73,8 +94,16 @@ class AdjustActions(QObject):
             self._use_sensor,
             short="Use",
         )
-        self.copy = make("&Copy Tilt", keys.Copy, "Copy this picture's tilt", self._copy)
-        self.paste = make("&Paste Tilt", keys.Paste, "Give the selection that tilt", self._paste)
+        self.copy = make(
+            "&Copy Tilt", keys.Copy, "Copy this picture's tilt", self._copy, icon="copy"
+        )
+        self.paste = make(
+            "&Paste Tilt",
+            keys.Paste,
+            "Give the selection that tilt",
+            self._paste,
+            icon="clipboard-paste",
+        )
         self.nudges = [
             make(text, key, text, partial(self._nudge, text, *by)) for text, key, by in _NUDGES
         ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.preview import Preview
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.angle_control import AngleControl
 from upright360.app.window.views.controls import (
@@ -17,6 +17,7 @@ from upright360.app.window.views.controls import (
     row,
     tilt_text,
 )
+from upright360.app.window.views.file_panel import FilePanel
 from upright360.app.window.views.tools import Tool, Tools
 from upright360.app.wording import count
 from upright360.engine.sphere.guides import solve
@@ -64,8 +65,9 @@ def _hint(entry: Entry, tool: Tool) -> str:
 
 
 class AdjustPanel(QWidget):
-    def __init__(self, document: Document, tools: Tools, actions: AdjustActions) -> None:
+    def __init__(self, preview: Preview, tools: Tools, actions: AdjustActions) -> None:
         super().__init__()
+        document, self.file = preview.document, FilePanel(preview)
         self._document, self._tools = document, tools
         self._shown: tuple[Entry | None, object] = (None, None)
         self.state, self.verdict = StateLabel(), label()
@@ -86,7 +88,8 @@ class AdjustPanel(QWidget):
         self._guide_row = row(actions.solve, actions.clear)
         tool = actions.tools
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(12, 10, 12, 6)
+        layout.setContentsMargins(12, 8, 12, 6)
+        layout.setSpacing(4)
         for group in (
             (self.state, self.verdict),
             (self.pitch, self.roll, self.heading, self.strip),
@@ -101,8 +104,9 @@ class AdjustPanel(QWidget):
         ):
             for widget in group:
                 layout.addWidget(widget)
-            layout.addSpacing(6)
+            layout.addSpacing(4)
         layout.addStretch()
+        layout.addWidget(self.file)
         document.current_changed.connect(self._show)
         tools.changed.connect(self._show)
 
@@ -119,6 +123,8 @@ class AdjustPanel(QWidget):
         self._sensor_row.setVisible(sensor is not None)
         self.sensor.setText(f"Camera's sensor:\n{tilt_text(sensor)}" if sensor else "")
         self.strip.setVisible(bool(entry.facts and entry.facts.crop_is_guess))
+        self.pitch.mark_estimate(entry.estimate and entry.estimate.pitch_deg)
+        self.roll.mark_estimate(entry.estimate and entry.estimate.roll_deg)
         correction, crop = entry.correction, entry.crop
         for control, angle_deg in (
             (self.pitch, correction.tilt.pitch_deg),

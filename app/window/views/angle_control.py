@@ -2,13 +2,33 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QValidator
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QSlider, QWidget
+from PySide6.QtCore import QEvent, QPointF, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+    QValidator,
+)
+from PySide6.QtWidgets import (
+    QDoubleSpinBox,
+    QGridLayout,
+    QLabel,
+    QSlider,
+    QStyle,
+    QStyleOptionSlider,
+    QWidget,
+)
 
+from upright360.app.window.model.state import State
+from upright360.app.window.views import colours
 from upright360.app.window.views.controls import describe
 
 STEPS_PER_DEG = 100
+_MARK_PX = 5
 
 
 class AngleBox(QDoubleSpinBox):
@@ -53,6 +73,53 @@ class AngleBox(QDoubleSpinBox):
         return super().event(event)
 
 
+class MarkedSlider(QSlider):
+    """Shows where zero is, and the estimate. A mark beyond an end waits there, as an arrow."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.estimate_steps: int | None = None
+        self.setMinimumHeight(self.sizeHint().height() + 2 * _MARK_PX)
+
+    def place_of(self, steps: int) -> float:
+        grip = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength, None, self)
+        share = (steps - self.minimum()) / (self.maximum() - self.minimum())
+        return grip / 2 + share * (self.width() - grip)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionSlider()
+        self.initStyleOption(option)
+        # A groove that is filled from the left would suggest an amount, and this is an angle.
+        option.palette.setColor(QPalette.ColorRole.Highlight, self.palette().mid().color())
+        option.palette.setColor(QPalette.ColorRole.Accent, self.palette().mid().color())
+        option.subControls = QStyle.SubControl.SC_SliderGroove
+        with QPainter(self) as painter:
+            slider, style = QStyle.ComplexControl.CC_Slider, self.style()
+            style.drawComplexControl(slider, option, painter, self)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._paint_mark(painter, 0, self.palette().windowText().color(), below=False)
+            if self.estimate_steps is not None:
+                colour = colours.of_state(State.LEVELLED, self.palette())
+                self._paint_mark(painter, self.estimate_steps, colour, below=True)
+            option.palette, option.subControls = self.palette(), QStyle.SubControl.SC_SliderHandle
+            style.drawComplexControl(slider, option, painter, self)
+
+    def _paint_mark(self, painter: QPainter, steps: int, colour: QColor, below: bool) -> None:
+        beyond = (steps > self.maximum()) - (steps < self.minimum())
+        x = self.place_of(min(max(steps, self.minimum()), self.maximum()))
+        edge, inwards = (self.height(), -_MARK_PX) if below else (0, _MARK_PX)
+        if beyond:
+            corners = [(x, edge), (x, edge + inwards), (x + beyond * _MARK_PX, edge + inwards / 2)]
+        elif below:
+            corners = [(x - 4, edge), (x + 4, edge), (x, edge + inwards)]
+        else:
+            middle = self.height() / 2 + 3
+            corners = [(x - 0.75, 1), (x + 0.75, 1), (x + 0.75, middle), (x - 0.75, middle)]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour)
+        painter.drawPolygon([QPointF(*corner) for corner in corners])
+
+
 class AngleControl(QWidget):
     """The slider spans `reach_deg` each way, and moves along when the angle nears an end."""
 
@@ -64,17 +131,17 @@ class AngleControl(QWidget):
         self._limit, self._reach = limit_deg * STEPS_PER_DEG, reach_deg * STEPS_PER_DEG
         self._gesture = object()
         self.box = AngleBox(limit_deg)
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = MarkedSlider()
         self.slider.setPageStep(10)
         self._centre_on(0)
         plain = name.replace("&", "")
         describe(self.box, f"{plain} in degrees", tip)
-        describe(self.slider, plain, f"{tip}. Arrow keys move it by 0.01°.")
+        describe(self.slider, plain, f"{tip}. The line is zero, and the triangle the estimate.")
         title = QLabel(name)
         title.setBuddy(self.box)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.setVerticalSpacing(1)
+        layout.setVerticalSpacing(0)
         layout.addWidget(title, 0, 0)
         layout.addWidget(self.box, 0, 1, Qt.AlignmentFlag.AlignRight)
         layout.addWidget(self.slider, 1, 0, 1, 2)
@@ -95,6 +162,10 @@ class AngleControl(QWidget):
             if not slider.isSliderDown() and (afresh or not inside):
                 self._centre_on(steps)
             slider.setValue(steps)
+
+    def mark_estimate(self, angle_deg: float | None) -> None:
+        self.slider.estimate_steps = None if angle_deg is None else round(angle_deg * STEPS_PER_DEG)
+        self.slider.update()
 
     def _centre_on(self, steps: int) -> None:
         middle = min(max(steps, self._reach - self._limit), self._limit - self._reach)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
@@ -21,6 +22,7 @@ from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.views import colours
 from upright360.app.window.views.pane import Pane
+from upright360.engine.sphere.projection import Perspective
 
 _REST_MS = 120
 
@@ -50,6 +52,7 @@ class Canvas(QWidget):
     """A subclass says which panes there are, and what is drawn over each."""
 
     frame_arrived = Signal()
+    laid_out = Signal()
 
     def __init__(self, preview: Preview) -> None:
         super().__init__()
@@ -58,7 +61,7 @@ class Canvas(QWidget):
         self.frames: dict[int, Frame] = {}
         self.amplify = False
         self._shots: list[Shot] = []
-        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._sharpen)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(160, 80)
@@ -77,6 +80,16 @@ class Canvas(QWidget):
         drawn = [self.frames.get(index) for index in range(len(self._shots))]
         shots = [frame.shot for frame in drawn if frame and frame.sharp]
         return bool(shots) and shots == self._shots and not self.preview.is_loading
+
+    @property
+    def magnification(self) -> float | None:
+        """The screen's pixels for each of the original's, in the middle of the first pane."""
+        if not self.panes or (entry := self.document.current) is None:
+            return None
+        shown = self.panes[0].projection
+        if isinstance(shown, Perspective):
+            return math.tau * shown.focal_px / entry.sphere_width
+        return shown.width / shown.crop.width / entry.sphere_width
 
     def device_size(self, rect: QRectF) -> tuple[int, int]:
         ratio = self.devicePixelRatioF()
@@ -102,8 +115,9 @@ class Canvas(QWidget):
         for index, shot in enumerate(self._shots):
             if before[index : index + 1] != [shot]:
                 self._draw(index, shot, sharp=False)
-                self._rest.start()
+                self._rest.start(_REST_MS if self.frames else 0)
         self.update()
+        self.laid_out.emit()
 
     def _may_show(self, index: int, frame: Frame) -> bool:
         return index < len(self.panes) and frame.shot.source.shows(self.document.current)

@@ -46,9 +46,8 @@ class CompareView(EditCanvas):
     def lay_out(self, entry: Entry) -> list[Pane]:
         held, areas = self.tools.show_original, self._areas()
         after = np.eye(3) if held else entry.correction.matrix
-        zoom = f" · {self.scale:.0%}" if self.scale else ""
         alone = self.arrangement is Layout.RESULT
-        caption = "Before" + zoom if held else zoom[3:] if alone else "After" + zoom
+        caption = "Before" if held else "" if alone else "After"
         rect, projection = self._window(areas[-1], entry)
         if alone:
             panes = [Pane(rect, projection, after, caption, not held)]
@@ -82,7 +81,7 @@ class CompareView(EditCanvas):
             return rect, Equirect(*self.device_size(rect))
         across = entry.sphere_width * self.scale
         down, ratio = across / 2, self.devicePixelRatioF()
-        size = min(area.width(), across / ratio), min(area.height(), down / ratio)
+        size = min(area.width(), max(1, across / ratio)), min(area.height(), max(1, down / ratio))
         rect = centred(area, *size)
         width, height = self.device_size(rect)
         left = max(0, min(round(self.centre[0] * across - width / 2), across - width))

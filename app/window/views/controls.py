@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.state import State
-from upright360.app.window.views import colours
+from upright360.app.window.views import colours, theme
 from upright360.engine.sphere.tilt import Tilt
 
 
@@ -30,6 +30,7 @@ def action(
     run: Callable[[], object] | None = None,
     *,
     short: str = "",
+    icon: str = "",
     checkable: bool = False,
 ) -> QAction:
     """`keys` may hold several shortcuts, parted by "; ". `short` is the name on a button."""
@@ -42,18 +43,27 @@ def action(
     key = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
     made.setToolTip(f"{tip} ({key})" if key else tip)
     made.setIconText(short or text.replace("&", ""))
+    if icon:
+        theme.set_icon(made, icon)
     if run is not None:
         made.triggered.connect(lambda: run())
     return made
+
+
+def icon_only(*actions: QAction) -> None:
+    """On buttons and in the toolbar."""
+    for made in actions:
+        made.setPriority(QAction.Priority.LowPriority)
+        made.setToolTip(f"{made.iconText()}: {made.toolTip()[:1].lower()}{made.toolTip()[1:]}")
 
 
 def zoom_actions(
     owner: QWidget, zoom: Callable[[float], None], fit: Callable[[], None]
 ) -> list[QAction]:
     return [
-        action(owner, "Zoom &In", "Ctrl++; Ctrl+=; +", "Zoom in", lambda: zoom(2)),
-        action(owner, "Zoom &Out", "Ctrl+-; -", "Zoom out", lambda: zoom(0.5)),
-        action(owner, "&Fit", "Ctrl+0; F", "Show it all", fit),
+        action(owner, "Zoom &In", "Ctrl++; Ctrl+=; +", "Zoom in", lambda: zoom(2), icon="zoom-in"),
+        action(owner, "Zoom &Out", "Ctrl+-; -", "Zoom out", lambda: zoom(0.5), icon="zoom-out"),
+        action(owner, "&Fit", "Ctrl+0; F", "Show it all", fit, icon="maximize"),
     ]
 
 
@@ -71,17 +81,20 @@ class _Button(QToolButton):
 def button(shown: QAction) -> QToolButton:
     made = _Button()
     made.setDefaultAction(shown)
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     made.setAccessibleName(shown.text().replace("&", ""))
     made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     made.setMinimumHeight(round(1.8 * made.fontMetrics().height()))
     return made
 
 
-def label(text: str = "", *, bold: bool = False, scale: float = 1.0) -> QLabel:
+def label(text: str = "", *, bold: bool = False, faint: bool = False, scale: float = 1.0) -> QLabel:
     """Never reads its text as markup, since that may hold a file's name."""
     made = QLabel(text)
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setWordWrap(True)
+    if faint:
+        made.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     font = made.font()
     font.setBold(bold)
     font.setPointSizeF(font.pointSizeF() * scale)

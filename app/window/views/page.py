@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QAction, QIcon
+from PySide6.QtGui import QAction, QIcon, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.views import colours, theme
 from upright360.app.window.views.controls import cause_of, label
 from upright360.resources import ICON
 
@@ -74,11 +75,28 @@ class WelcomePage(Page):
             column.addWidget(part)
         text = "Each is levelled at once, and the doubtful ones are marked for you to check.\n"
         text += "Drop a mountain photo to find which way it faces.\n"
+        self._is_invited = False
+        theme.surround(self)
         self.buttons = [_push(offer) for offer in offers]
-        _centre(self, top, label(text + "Your originals are never changed."), self.buttons)
+        _centre(
+            self, top, label(text + "Your originals are never changed.", faint=True), self.buttons
+        )
 
     def takes(self, entry: Entry | None) -> bool:
         return entry is None
+
+    def invite(self, files_hover: bool) -> None:
+        self._is_invited = files_hover
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        palette = self.palette()
+        ink = palette.highlight() if self._is_invited else palette.button()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillRect(self.rect(), colours.backdrop(palette))
+            painter.setPen(QPen(ink.color().lighter(140), 2, Qt.PenStyle.DashLine))
+            painter.drawRoundedRect(self.rect().adjusted(28, 28, -28, -28), 14, 14)
 
 
 class ProblemPage(Page):

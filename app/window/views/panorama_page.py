@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, Qt
+from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
@@ -22,21 +22,23 @@ from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.seam.inspector import SeamInspector
 from upright360.app.window.sphere.panel import SpherePanel
+from upright360.app.window.views import theme
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.adjust_panel import AdjustPanel
+from upright360.app.window.views.canvas import Canvas
 from upright360.app.window.views.compare import CompareView, Layout
-from upright360.app.window.views.controls import action, button, side_panel, zoom_actions
+from upright360.app.window.views.controls import action, button, icon_only, side_panel, zoom_actions
 from upright360.app.window.views.edit_canvas import EditCanvas
 from upright360.app.window.views.look_around import LookAroundView
 from upright360.app.window.views.page import Items, Page
 from upright360.app.window.views.tools import Tools
 
 _VIEWS = {
-    "result": ("&Result", "The levelled picture"),
-    "side": ("Side by Si&de", "Before and after, with one zoom"),
-    "wipe": ("&Wipe", "Before and after, with a divider to drag"),
-    "look": ("&Look Around", "The result as a 360° viewer shows it"),
-    "seams": ("S&eams", "Inspect the source's edge and poles in the result"),
+    "result": ("&Result", "The levelled picture", "image"),
+    "side": ("Side by Si&de", "Before and after, with one zoom", "columns-2"),
+    "wipe": ("&Wipe", "Before and after, with a divider to drag", "square-split-horizontal"),
+    "look": ("&Look Around", "The result as a 360° viewer shows it", "rotate-3d"),
+    "seams": ("S&eams", "Inspect the source's edge and poles in the result", "scan-line"),
 }
 _LAYOUTS = {"result": Layout.RESULT, "side": Layout.SIDE_BY_SIDE, "wipe": Layout.WIPE}
 
@@ -72,7 +74,7 @@ class PanoramaPage(Page):
         super().__init__()
         self.tools = Tools(preview.document)
         self.adjust = AdjustActions(self, preview.document, self.tools)
-        self.panel = AdjustPanel(preview.document, self.tools, self.adjust)
+        self.panel = AdjustPanel(preview, self.tools, self.adjust)
         self.compare = CompareView(preview, self.tools)
         self.look_around = LookAroundView(preview, self.tools)
         self.seams = SeamInspector(preview, estimator)
@@ -106,6 +108,9 @@ class PanoramaPage(Page):
         self._splitter.setChildrenCollapsible(False)
         self._splitter.setSizes([1000, 1000])
         self.sphere.hide()
+        theme.surround(self._splitter)
+        for canvas in self._stack.findChildren(Canvas):
+            canvas.laid_out.connect(self._show_zoom)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -115,14 +120,23 @@ class PanoramaPage(Page):
     def _make_actions(self) -> None:
         make, group, adjust = partial(action, self), QActionGroup(self), self.adjust
         self.views: dict[str, QAction] = {}
-        for key, (name, (text, tip)) in enumerate(_VIEWS.items(), 1):
+        for key, (name, (text, tip, icon)) in enumerate(_VIEWS.items(), 1):
             run = partial(self._show_view, name)
-            self.views[name] = group.addAction(make(text, str(key), tip, run, checkable=True))
-        self.grid = make("&Grid", "G", "Level and plumb lines over the picture", checkable=True)
+            self.views[name] = group.addAction(
+                make(text, str(key), tip, run, icon=icon, checkable=True)
+            )
+        self.grid = make(
+            "&Grid", "G", "Level and plumb lines over the picture", icon="grid-3x3", checkable=True
+        )
         self.grid.toggled.connect(self.tools.set_grid)
-        self.show_sphere = make("&Sphere", "S", "The network's matrix, in 3D", checkable=True)
+        self.show_sphere = make(
+            "&Sphere", "S", "Why this angle was chosen, in 3D", icon="globe", checkable=True
+        )
         self.show_sphere.toggled.connect(self.sphere.setVisible)
-        self.before = button(make("Before", "", "Hold to see the original (hold B)"))
+        before = make("Before", "", "Hold to see the original (hold B)", icon="eye")
+        icon_only(*self.views.values(), self.grid, self.show_sphere, before)
+        self.before = button(before)
+        self.before.setIconSize(QSize(theme.ICON_PX, theme.ICON_PX))
         self.before.setAutoRaise(True)
         self.before.setSizePolicy(QSizePolicy())
         self.before.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -157,6 +171,10 @@ class PanoramaPage(Page):
     @property
     def _view(self) -> EditCanvas | SeamInspector:
         return cast(EditCanvas | SeamInspector, self._stack.currentWidget())
+
+    def _show_zoom(self) -> None:
+        shown = (view for view in self._stack.findChildren(Canvas) if view.isVisible())
+        self.panel.file.show_zoom(next((view.magnification for view in shown), None))
 
     def _show_view(self, name: str) -> None:
         self.views[name].setChecked(True)

@@ -43,7 +43,7 @@ class StatusBar(QStatusBar):
         self.cancel.setFixedHeight(self.fontMetrics().height() + 4)
         self.setMinimumHeight(self.fontMetrics().height() + 10)
         describe(self.progress, "Export progress", "")
-        describe(self.device, "", "Where the network runs. Start with --device to choose.")
+        describe(self.device, "", "Where the network runs. Choose in Preferences.")
         self.addWidget(self.summary, 1)
         for text in (self.summary, self.activity, self.device):
             text.setWordWrap(False)

@@ -52,14 +52,19 @@ def _native(widget, position):
 
 class User:
     def __init__(self, home, load_leveller, size=(1280, 720)):
+        self._load_leveller, self.devices = load_leveller, []
         self.settings = QSettings(str(home / "settings.ini"), QSettings.Format.IniFormat)
-        self.window = MainWindow(Store(home / "adjustments.sqlite"), self.settings, load_leveller)
+        self.window = MainWindow(Store(home / "adjustments.sqlite"), self.settings, self._load)
         self.document, self.page = self.window.document, self.window.panorama
         self.panel, self.view = self.page.panel, self.page.compare
         if size:
             self.window.setGeometry(0, 0, *size)
         self.window.show()
         self.activate()
+
+    def _load(self, device):
+        self.devices.append(device)
+        return self._load_leveller()
 
     def activate(self, window=None):
         window = window or self.window

@@ -5,8 +5,7 @@ from collections import Counter
 
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QSettings, QSize
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtCore import QSettings, QSize
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSlider,
@@ -15,9 +14,7 @@ from PySide6.QtWidgets import (
     QScrollBar,
 )
 
-from tests.app.window.driver import pause, pixels_of, until
-from upright360.app.window.model.entry import State
-from upright360.app.window.views import colours
+from tests.app.window.driver import until
 
 
 def commands(menu):
@@ -82,24 +79,6 @@ def test_it_fits_a_small_screen(one):
     toolbar = one.window.menus.toolbar
     assert toolbar.widgetForAction(one.window.menus.export_all).isVisible()
     assert one.panel.height() <= one.page.height()
-
-
-@pytest.mark.parametrize("shade", ["#303030", "#efefef"])
-def test_it_follows_the_systems_theme(one, qapp, shade):
-    before = qapp.palette()
-    qapp.setPalette(QPalette(QColor(shade)))
-    try:
-        pause(0.01)
-        one.sharp()
-        for part in (one.panel, one.window.menus.toolbar, one.window.status):
-            assert pixels_of(
-                one.window.grab(part.rect().translated(part.mapTo(one.window, QPoint()))).toImage()
-            ).mean() == pytest.approx(QColor(shade).red(), abs=30)
-        ink = one.panel.state.palette().windowText().color()
-        assert ink == colours.of_state(State.LEVELLED, qapp.palette())
-        assert abs(ink.lightness() - QColor(shade).lightness()) > 100
-    finally:
-        qapp.setPalette(before)
 
 
 OPEN_WITH = """

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QModelIndex, QPoint, Qt
+from PySide6.QtGui import QKeySequence
 
 from tests import scenes
 from tests.app.window.driver import pause, pixels_of, until
+from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.state import State
 from upright360.engine.sphere.tilt import Tilt
 
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -69,9 +72,10 @@ def test_next_to_check_goes_worst_first_and_looks_right_clears_it(user, shoot):
         user.press("N")
         seen.append(user.entry.path.stem)
     assert seen == ["2", "4", "1", "2"]
-    user.press("Y", "N", "Y")
-    user.click_tool(user.window.menus.next_to_check)
-    assert user.entry.path.stem == "1"
+    user.press("N", "Y")
+    assert user.entry.path.stem == "1"  # not back to the worst, which was skipped
+    user.press("Y")
+    assert user.entry.path.stem == "2"
     user.click_tool(user.window.menus.looks_right)
     assert set(user.states) == {"Levelled"}
     assert not user.window.menus.next_to_check.isEnabled()
@@ -83,6 +87,8 @@ def test_next_to_check_starts_at_the_worst_from_a_picture_that_is_doubtful_too(u
     assert user.entry.path.stem == "2"
     assert "may be 9.0° off" in user.panel.verdict.text()
     user.press("Y")
+    assert user.entry.path.stem == "0"
+    user.click_file(2)
     assert user.panel.verdict.text().endswith("°\nYou said that it looks right.")
 
 
@@ -202,3 +208,45 @@ def test_folders_without_pictures_say_so_and_a_card_is_searched(user, shoot, pho
 def test_a_picture_that_was_turned_over_says_so(user, shoot):
     user.open(shoot("over.png", roll=178, doubt=4))
     assert "turned upside down" in user.panel.verdict.text()
+
+
+def test_y_moves_on_from_a_picture_that_was_fixed_by_hand(user, shoot):
+    user.open(shoot("a.png", doubt=9), shoot("b.png"), shoot("c.png", doubt=4))
+    user.press("Ctrl+Up", "Y")
+    assert (user.entry.path.stem, user.states) == ("c", ["Adjusted", "Levelled", "Check this"])
+
+
+def test_the_work_of_opening_files_grows_as_their_number_does(start, shoot, tmp_path, monkeypatch):
+    """Counted in looks at an entry, which any walk of the list would multiply."""
+    looks, picture = [], shoot("tiny.png", width=32).read_bytes()
+
+    def look(entry, name):
+        looks[-1] += 1
+        return object.__getattribute__(entry, name)
+
+    monkeypatch.setattr(Entry, "__getattribute__", look)
+    for number in (40, 160):
+        (folder := tmp_path / str(number)).mkdir()
+        for index in range(number):
+            (folder / f"{index}.png").write_bytes(picture)
+        looks.append(0)
+        user = start()
+        user.window.watcher.timer.stop()
+        user.drop(folder)
+        until(lambda user=user: user.entry and not user.document.tally.states[State.WAITING])
+    assert looks[1] < 5 * looks[0]
+
+
+def test_only_the_document_changes_an_entry(one):
+    with pytest.raises(AttributeError):
+        one.entry.missing = True
+
+
+def test_the_next_picture_is_read_before_it_is_asked_for(user, shoot):
+    user.open(shoot("a.png"), shoot("b.png"), shoot("c.png"), shoot("d.png", doubt=5))
+    for key in ("PgDown", "N"):
+        user.sharp()
+        until(lambda: not user.window.workers.preview.is_busy((user.window.preview, "ahead")))
+        user.hold(QKeySequence(key)[0].key())
+        assert user.window.preview.source.width == 512 and not user.window.preview.is_loading
+    assert user.window.preview.source.entry.path.stem == "d"

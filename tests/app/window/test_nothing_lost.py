@@ -236,7 +236,7 @@ def test_running_out_of_memory_is_said_once_and_not_retried(user, shoot, monkeyp
     real, tries = survey.read_picture, []
 
     def read_picture(path, *, min_width, **options):
-        if path.name == "huge.png" or min_width > 9999:
+        if path.name == "huge.png" or min_width > 2000:
             tries.append(path.name)
             raise MemoryError
         return real(path, min_width=min_width, **options)
