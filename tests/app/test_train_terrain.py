@@ -53,7 +53,7 @@ def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys):
 
 def test_the_network_trains_on_made_and_real_pairs(data, tmp_path, capsys):
     folder, dem = data
-    small = "--photo-px", 32, "--tile-px", 32, "--from-scratch", "--device", "cpu"
+    small = "--photo-px", 32, "--tile-px", 32, "--zoom-px", 32, "--from-scratch", "--device", "cpu"
     paths = [tmp_path / f"{steps}.safetensors" for steps in (1, 8)]
     for path in paths:
         more = "--photos", folder, "--steps", path.stem, "-o", path

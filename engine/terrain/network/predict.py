@@ -16,18 +16,22 @@ from upright360.engine.nets.weights import load_weights, require_plain_encoder, 
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import NetworkAnswer
 from upright360.engine.terrain.ground import Ground
-from upright360.engine.terrain.network.config import NetworkConfig
-from upright360.engine.terrain.network.inputs import Tiles, panorama_grid, photo_batch
+from upright360.engine.terrain.network.config import OrientationConfig
+from upright360.engine.terrain.network.fit import Attended, fit_pose
+from upright360.engine.terrain.network.geometry import orientation_of, wrapped
+from upright360.engine.terrain.network.inputs import Tiles, as_batch, in_a_square, panorama_grid
 from upright360.engine.terrain.network.model import (
     CLASSES_DEG,
     OrientationNetwork,
     Output,
     circular_mean,
-    wrapped,
+    voted_pose,
 )
 from upright360.engine.terrain.orientation import Orientation
 
 _KIND = "terrain network"
+_CANDIDATES = 4
+_APART_DEG = 8.0
 
 
 def save_network(path: Path, network: OrientationNetwork, training: dict[str, Any]) -> None:
@@ -37,8 +41,11 @@ def save_network(path: Path, network: OrientationNetwork, training: dict[str, An
 def load_network(path: Path) -> OrientationNetwork:
     def build(facts: dict[str, Any]) -> OrientationNetwork:
         require_plain_encoder(facts["config"]["encoder"])
-        config = facts["config"] | {"frozen": tuple(facts["config"]["frozen"])}
-        return OrientationNetwork(NetworkConfig(**config))
+        config = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in facts["config"].items()
+        }
+        return OrientationNetwork(OrientationConfig(**config))
 
     return load_weights(path, _KIND, build)
 
@@ -48,26 +55,53 @@ class Predictor:
         self._placed = Placed(load_network(path), choose_device(device))
 
     def __call__(self, photo: np.ndarray, ground: Ground) -> NetworkAnswer:
-        return self._placed.run(lambda network, _: _predict(network, photo, ground))
+        return self._placed.run(lambda network, device: _predict(network, device, photo, ground))
 
 
 @torch.inference_mode()
-def _predict(network: OrientationNetwork, photo: np.ndarray, ground: Ground) -> NetworkAnswer:
+def _predict(
+    network: OrientationNetwork, device: torch.device, photo: np.ndarray, ground: Ground
+) -> NetworkAnswer:
     config = network.config
     grid = panorama_grid(config)
-    panorama, batch = ground.relief(grid).shaded(), photo_batch([photo], config)
-    tiles = Tiles.cut(panorama, config, 0)
-    output = network(batch, tiles)
-    first = _decode(output, tiles, config)
-    near = Tiles.cut(panorama, config, first.heading_deg, near=True)
-    second = _decode(network(batch, near), near, config, first.heading_deg)
+    panorama = as_batch(ground.relief(grid).shaded(), device)
+    encoded = network.encode(as_batch(in_a_square(photo, config.photo_px), device))
+    tiles = Tiles.cut(panorama, config, panorama.new_zeros(1))
+    output = network(encoded, tiles)
+    if config.zoom_px:
+        poses = _zoom_in(network, encoded, panorama, tiles, output)
+        first, second = (orientation_of(pose, *photo.shape[1::-1]) for pose in poses)
+    else:
+        first = _decode(output, tiles, config)
+        near = Tiles.cut(panorama, config, panorama.new_tensor([first.heading_deg]), near=True)
+        second = _decode(network(encoded, near), near, config, first.heading_deg)
     cells = (output.attention[0].exp() * output.importance[0, ..., None, None]).sum((0, 1))
     attention = cv2.resize((cells / cells.max()).cpu().numpy(), (grid.width, grid.height))
     return NetworkAnswer(second, first, attention, grid)
 
 
+def _zoom_in(
+    network: OrientationNetwork, encoded: Tensor, panorama: Tensor, tiles: Tiles, output: Output
+) -> tuple[Tensor, Tensor]:
+    """The first stage's pose, and the best of its likeliest few after a closer look at each."""
+    config, importance = network.config, output.importance[0]
+    wide, left, starts = Attended(output.attention[0], importance, tiles), output.logits[0], []
+    for _ in range(_CANDIDATES):
+        heading = left.argmax(1)
+        starts.append(fit_pose(voted_pose(config, output, tiles, heading)[0], [wide])[0])
+        beside = wrapped(CLASSES_DEG[0].to(left) - heading).abs() < _APART_DEG
+        left = left.masked_fill(beside, -torch.inf)
+    close = Tiles.zoomed(panorama, config, torch.stack(starts))
+    attention, _ = network.zoom(encoded.expand(len(starts), -1, -1, -1), close)
+    fits = [
+        fit_pose(start, [wide, Attended(attention[cut], importance, close, cut)])
+        for cut, start in enumerate(starts)
+    ]
+    return starts[0], max(fits, key=lambda fit: fit[1])[0]
+
+
 def _decode(
-    output: Output, tiles: Tiles, config: NetworkConfig, near_deg: float | None = None
+    output: Output, tiles: Tiles, config: OrientationConfig, near_deg: float | None = None
 ) -> Orientation:
     def angle(logits: Tensor, classes_deg: Tensor) -> float:
         beyond = (
@@ -76,7 +110,7 @@ def _decode(
         return float(circular_mean(logits.masked_fill(beyond, -torch.inf).softmax(0), classes_deg))
 
     heading, pitch, roll = (logits[0].cpu() for logits in output.logits)
-    bearings = CLASSES_DEG[0] + tiles.left_deg
+    bearings = CLASSES_DEG[0] + float(tiles.left_deg)
     if near_deg is not None:
         outside = wrapped(bearings - near_deg).abs() > config.tile_deg / 2
         heading = heading.masked_fill(outside, -torch.inf)

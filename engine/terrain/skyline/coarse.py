@@ -15,7 +15,7 @@ import numpy as np
 from upright360.engine.terrain.compiled import compiled
 from upright360.engine.terrain.ground import HEADINGS, Horizon
 from upright360.engine.terrain.orientation import bearing_and_elevation, towards
-from upright360.engine.terrain.skyline.evidence import Evidence
+from upright360.engine.terrain.skyline.evidence import EdgePoints
 
 _ZOOM_STEP = 1.07
 _ROLLS_RAD = np.radians(np.arange(-17.5, 18, 2.5))
@@ -85,7 +85,7 @@ class Sweep:
         return _about(2, -peaks * math.tau / len(score)) @ turns, zooms
 
 
-def photo_sweeps(evidence: Evidence, zooms: tuple[float, float], horizon: Horizon) -> list[Sweep]:
+def photo_sweeps(evidence: EdgePoints, zooms: tuple[float, float], horizon: Horizon) -> list[Sweep]:
     """A sweep for each lens between two zooms, at every pitch that could show this skyline."""
     points = evidence.sparse
     pivot = float(np.average(points[:, 2], weights=points[:, 6] + 1e-9))
@@ -98,7 +98,7 @@ def photo_sweeps(evidence: Evidence, zooms: tuple[float, float], horizon: Horizo
 
 
 def _lens_sweep(
-    evidence: Evidence, zoom: float, pivot: float, low: float, high: float, keep: int
+    evidence: EdgePoints, zoom: float, pivot: float, low: float, high: float, keep: int
 ) -> Sweep:
     """Attitudes are rolls about the pivot, a point amid the skyline, and bands of its elevation."""
     bands = math.ceil((high - low) / min(0.06 / math.atan(1 / zoom), 0.7))
@@ -118,7 +118,7 @@ def _lens_sweep(
     return Sweep.of(evidence.sparse, len(rolls), poses, bin_height, reach, keep)
 
 
-def panorama_sweeps(evidence: Evidence) -> list[Sweep]:
+def panorama_sweeps(evidence: EdgePoints) -> list[Sweep]:
     """Every tilt within the cone, about 2° apart."""
     axis = np.radians(np.arange(-_PANORAMA_CONE_DEG, _PANORAMA_CONE_DEG + 1, 2))
     pitch, roll = (

@@ -26,7 +26,7 @@ def working_size(photo: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EdgePoints:
     """Rows of points: a ray (3), the edge's tangent (3), its weight as skyline and as ridge,
     and its chance of having sky above it.
 
@@ -42,13 +42,13 @@ class Evidence:
     is_photo: bool
 
     @classmethod
-    def of_photo(cls, photo: np.ndarray, weights: EdgeWeights) -> Evidence:
+    def of_photo(cls, photo: np.ndarray, weights: EdgeWeights) -> EdgePoints:
         image = working_size(photo)
         camera = Perspective(image.shape[1], image.shape[0], 90)
         return cls.of_edges(find_edges(image), camera, weights)
 
     @classmethod
-    def of_edges(cls, edges: Edges, camera: Projection, weights: EdgeWeights) -> Evidence:
+    def of_edges(cls, edges: Edges, camera: Projection, weights: EdgeWeights) -> EdgePoints:
         chances = weights(edges.features)
         chances[:, 1] **= 2  # rock and forest are full of faint false ridges
         kept = chances.max(axis=1, initial=0) > _FAINT

@@ -10,7 +10,7 @@ import numpy as np
 from upright360.engine.terrain.compiled import compiled
 from upright360.engine.terrain.ground import Horizon
 from upright360.engine.terrain.orientation import Eye, Orientation
-from upright360.engine.terrain.skyline.evidence import Evidence
+from upright360.engine.terrain.skyline.evidence import EdgePoints
 
 _PIXEL_ERROR = 1.5
 _MODEL_ERROR_M = 8.0
@@ -57,7 +57,7 @@ def zoom_of(hfov_deg: float) -> float:
 
 def refine(
     start: Fit,
-    evidence: Evidence,
+    evidence: EdgePoints,
     horizon: Horizon,
     zooms: tuple[float, float],
     effort: Effort = CLOSE,

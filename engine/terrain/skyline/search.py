@@ -16,7 +16,7 @@ from upright360.engine.sphere.tilt import heading_matrix
 from upright360.engine.terrain.ground import HEADINGS, Ground, Horizon
 from upright360.engine.terrain.orientation import Eye, bearing_and_elevation
 from upright360.engine.terrain.skyline.coarse import Sweep
-from upright360.engine.terrain.skyline.evidence import Evidence
+from upright360.engine.terrain.skyline.evidence import EdgePoints
 from upright360.engine.terrain.skyline.fit import FINAL, ROUGH, Fit, refine
 
 RIVAL_DEG = 5.0
@@ -50,7 +50,7 @@ def _alike(one: Fit, other: Fit, apart_deg: float) -> bool:
 
 @dataclass(frozen=True)
 class Search:
-    evidence: Evidence
+    evidence: EdgePoints
     ground: Ground
     zooms: tuple[float, float]
     cancelled: CancelCheck | None = None

@@ -17,7 +17,7 @@ from upright360.engine.terrain.ground import Ground, Horizon
 from upright360.engine.terrain.orientation import AS_STATED, MAX_FOV_DEG, MIN_FOV_DEG, Eye
 from upright360.engine.terrain.skyline.coarse import Sweep, even_ups, panorama_sweeps, photo_sweeps
 from upright360.engine.terrain.skyline.edges import find_edges
-from upright360.engine.terrain.skyline.evidence import Evidence
+from upright360.engine.terrain.skyline.evidence import EdgePoints
 from upright360.engine.terrain.skyline.fit import Fit, zoom_of
 from upright360.engine.terrain.skyline.search import RIVAL_DEG, Search, distinct
 from upright360.engine.terrain.skyline.weights import EdgeWeights
@@ -84,7 +84,7 @@ class Solver:
     def photo(self, pixels: np.ndarray) -> Answer:
         """`pixels` are 8-bit RGB, upright, of any size."""
         zooms, horizon = self.hints.zooms(), self._horizon()
-        evidence = _with_skyline(Evidence.of_photo(pixels, self.weights))
+        evidence = _with_skyline(EdgePoints.of_photo(pixels, self.weights))
         search = Search(evidence, self.ground, zooms, self.cancelled)
         return self._solve(search, horizon, photo_sweeps(evidence, zooms, horizon), np.eye(3))
 
@@ -115,7 +115,7 @@ class Solver:
             ones = np.ones(pixels.shape[:2], np.uint8)
             valid = resample(ones, frame.T, band, crop=crop, interpolation="nearest")
         edges = find_edges(resample(pixels, frame.T, band, crop=crop), valid)
-        evidence = Evidence.of_edges(edges, band, self.weights)
+        evidence = EdgePoints.of_edges(edges, band, self.weights)
         return Search(evidence, self.ground, (1.0, 1.0), self.cancelled)
 
     def _horizon(self) -> Horizon:
@@ -184,7 +184,7 @@ def _placed(search: Search, fit: Fit) -> Fit:
     return replace(max(stated, key=lambda f: f.score, default=best), peaks_at_edge=peaks_at_edge)
 
 
-def _with_skyline(evidence: Evidence) -> Evidence:
+def _with_skyline(evidence: EdgePoints) -> EdgePoints:
     if evidence.skyline_px < _LEAST_SKYLINE_PX:
         raise UprightError("No skyline is visible in the picture.")
     return evidence

@@ -99,10 +99,11 @@ def synthetic_cases(
     regions: list[Region], views: int, scenery: Scenery | None, rng: Rng, *, spheres: bool = False
 ) -> Iterator[Case]:
     for region in regions:
+        dem = Dem(region.source)
         for _ in range(views):
             eye, horizon = region.viewpoint(rng)
             position = region.ground.position.moved(eye.east_m, eye.north_m)
-            ground = region.dem.around(position)
+            ground = dem.around(position)
             lens = synthetic.random_camera(PHOTO_PX, synthetic.NETWORK_FOV_DEG, rng)
             truth = synthetic.aim(AS_STATED, horizon, lens, rng.uniform(0, 360), rng)
             camera: Projection = lens
@@ -113,7 +114,7 @@ def synthetic_cases(
                 )
             relief = synthetic.relief_for(ground, camera, truth)
             pixels = synthetic.photograph(relief, camera, truth, rng, scenery).pixels
-            yield Case(region.name, pixels, region.dem, position, truth)
+            yield Case(region.name, pixels, dem, position, truth)
 
 
 def skyline_method(paths: list[Path], on_leak: Callable[[], None]) -> Method:

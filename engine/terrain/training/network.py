@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import zlib
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,92 +15,118 @@ from torch.nn import functional
 
 from upright360.engine.errors import UprightError
 from upright360.engine.nets.learning import Run, training_precision
-from upright360.engine.sphere.projection import Crop, Equirect, Perspective
-from upright360.engine.terrain.ground import Relief
-from upright360.engine.terrain.network.config import NetworkConfig
-from upright360.engine.terrain.network.inputs import Tiles, panorama_grid, photo_batch
+from upright360.engine.terrain.network.config import OrientationConfig
+from upright360.engine.terrain.network.geometry import (
+    in_square,
+    nearness,
+    sight_lines,
+    square,
+    wrapped,
+)
+from upright360.engine.terrain.network.inputs import Tiles, as_batch, panorama_grid
 from upright360.engine.terrain.network.model import (
     CLASSES_DEG,
     OrientationNetwork,
     Output,
-    cell_angles,
     circular_mean,
-    nearness,
-    wrapped,
+    voted_pitches,
+    voted_pose,
 )
-from upright360.engine.terrain.orientation import Orientation, bearing_and_elevation
-from upright360.engine.terrain.training.posed import PosedSet
-from upright360.engine.terrain.training.scenery import Scenery
-from upright360.engine.terrain.training.synthetic import (
-    NETWORK_FOV_DEG,
-    Region,
-    Rng,
-    aim,
-    photograph,
-    random_camera,
-)
+from upright360.engine.terrain.network.predict import save_network
+from upright360.engine.terrain.training.lessons import Lessons, RealPair
+from upright360.engine.terrain.training.studio import Shoot, Studio
+from upright360.engine.terrain.training.synthetic import Rng
+from upright360.engine.terrain.training.viewpoints import Viewpoints
 
-_SECOND_STAGE_SHARE = 0.12
-_REAL_SHARE = 0.25
+_REAL_SHARE = 0.03
+_ZOOMED_ONE_IN = 2
+_DECOY_SHARE = 0.35
+_BESIDE_THE_LAND = 0.2
+"""What a cell of sky or foreground counts in the attention's loss, against one of terrain."""
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Photos from one viewpoint, with tiles of its panorama."""
+    """Consecutive photos share a panorama."""
 
-    photos: list[np.ndarray]
-    truths: list[Orientation]
-    tiles: Tiles
+    photos: Tensor
+    weights: Tensor
+    """(photos, 1, y, x): how much each pixel can tell."""
+    poses: Tensor
+    panoramas: Tensor
 
 
 @dataclass(frozen=True)
-class PairMaker:
-    config: NetworkConfig
-    regions: list[Region]
-    scenery: Scenery | None = None
-    real: PosedSet | None = None
+class Teaching:
+    steps: int
+    viewpoints: int = 1
+    """For each step."""
     batch: int = 16
+    """Photos from each viewpoint."""
     weather: bool = True
 
-    def draw(self, rng: Rng) -> Pairs:
-        near = rng.random() < _SECOND_STAGE_SHARE
-        if self.real and rng.random() < _REAL_SHARE:
-            return self._real(self.real, near, rng)
-        region = self.regions[rng.integers(len(self.regions))]
-        eye, horizon = region.viewpoint(rng)
-        grid = panorama_grid(self.config)
-        panorama = region.ground.relief(grid, eye).shaded()
-        relief = region.ground.relief(_photographed(self.config), eye)
-        centre_deg, spread_deg = rng.uniform(0, 360), self.config.tile_deg / 2 if near else 180
-        photos, truths = [], []
-        for _ in range(self.batch):
-            camera = random_camera(self.config.photo_px, NETWORK_FOV_DEG, rng)
-            truths.append(
-                aim(eye, horizon, camera, centre_deg + rng.uniform(-1, 1) * spread_deg, rng)
-            )
-            photos.append(self._shoot(relief, camera, truths[-1], rng))
-        return Pairs(photos, truths, Tiles.cut(panorama, self.config, centre_deg, near=near))
 
-    def _shoot(
-        self, relief: Relief, camera: Perspective, pose: Orientation, rng: Rng
-    ) -> np.ndarray:
-        return photograph(relief, camera, pose, rng, self.scenery, weather=self.weather).pixels
+class PairMaker:
+    def __init__(
+        self,
+        config: OrientationConfig,
+        lessons: Lessons,
+        teaching: Teaching,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._config, self._teaching, self._device = config, teaching, device
+        self._viewpoints = Viewpoints(lessons.regions, config, seed, device)
+        self._studio = Studio(lessons.scenery, device)
+        self._real = [self._placed(pair) for pair in lessons.real]
 
-    def _real(self, posed: PosedSet, near: bool, rng: Rng) -> Pairs:
-        photo = posed.photos[rng.integers(len(posed.photos))]
-        panorama = posed.dem.around(photo.position).relief(panorama_grid(self.config)).shaded()
-        spread_deg = self.config.tile_deg / 2 if near else 180
-        centre_deg = photo.truth.heading_deg + rng.uniform(-1, 1) * spread_deg
-        pixels = cv2.convertScaleAbs(photo.pixels(), alpha=rng.uniform(0.75, 1.2))
-        return Pairs(
-            [pixels], [photo.truth], Tiles.cut(panorama, self.config, centre_deg, near=near)
+    def close(self) -> None:
+        self._viewpoints.close()
+
+    def draw(self, step: int, rng: Rng) -> Pairs:
+        config, teaching = self._config, self._teaching
+        views = self._viewpoints.draw(step, teaching.viewpoints, rng)
+        aims = zip(*(view.aim(config, teaching.batch, rng) for view in views), strict=True)
+        poses, shapes = (self._tensor(np.concatenate(parts)) for parts in aims)
+        shoot = Shoot(self._studio, config, poses, int(rng.integers(2**62)))
+        maps = torch.stack([view.maps for view in views]).float()
+        photos, shown = shoot.weathered(maps) if teaching.weather else shoot.plain(maps)
+        panoramas = torch.stack([view.shaded for view in views]) / 255
+        if self._real and rng.random() < _REAL_SHARE * teaching.viewpoints:
+            first = slice(teaching.batch)
+            photos[first], poses[first], panoramas[0] = self._crops(rng)
+            shown[first] = photos[first].amax(1, keepdim=True) > 0
+            photos[first] = shoot.developed(photos)[first]
+        x, y = square(config.photo_px, self._device)
+        width, height = shapes.T[..., None, None, None]
+        frame = (x.abs() < width) & (y.abs() < height)
+        return Pairs(photos * frame, (shown + _BESIDE_THE_LAND) * frame, poses, panoramas)
+
+    def _placed(self, pair: RealPair) -> tuple[Tensor, np.ndarray, Tensor]:
+        grid = panorama_grid(self._config)
+        top, height = (round(len(pair.panorama) * s) for s in (grid.crop.top, grid.crop.height))
+        band = cv2.resize(pair.panorama[top : top + height], (grid.width, grid.height))
+        return as_batch(pair.photo, self._device), np.array(pair.pose), as_batch(band, self._device)
+
+    def _crops(self, rng: Rng) -> tuple[Tensor, Tensor, Tensor]:
+        """Longer lenses pointed into one real photo, with their poses and the panorama."""
+        (photo, pose, panorama), count = (
+            self._real[rng.integers(len(self._real))],
+            self._teaching.batch,
         )
+        if rng.random() < 0.5:
+            photo, pose, panorama = photo.flip(3), pose * (-1, 1, -1, 1), panorama.flip(3)
+        share = rng.uniform(0.45, 1, (count, 1))
+        turns = rng.uniform(-1, 1, (count, 4)) * (
+            (1 - share) * pose[3] * (0.4, 0.12, 0, 0) + (0, 0, 4, 0)
+        )
+        poses = self._tensor((pose + turns) * share ** np.array([0, 0, 0, 1]))
+        places = in_square(self._tensor(pose[None]), *sight_lines(poses, self._config.photo_px))
+        crops = functional.grid_sample(photo.expand(count, -1, -1, -1), places, align_corners=False)
+        return crops, poses, panorama[0]
 
-
-def _photographed(config: NetworkConfig) -> Equirect:
-    """The band that synthetic photos are cut from, about as fine as they are."""
-    width = config.photo_px * 10
-    return Equirect(width, round(width * 0.26), Crop(0, 0.2, 1, 0.52))
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.from_numpy(values).float().to(self._device, non_blocking=True)
 
 
 def circular_huber(predicted_deg: Tensor, true_deg: Tensor, delta_deg: float = 3.0) -> Tensor:
@@ -105,70 +134,125 @@ def circular_huber(predicted_deg: Tensor, true_deg: Tensor, delta_deg: float = 3
     return functional.huber_loss(error, torch.zeros_like(error), delta=delta_deg)
 
 
-def pair_loss(output: Output, pairs: Pairs, config: NetworkConfig) -> tuple[Tensor, float]:
-    """The loss, and the median error in heading."""
-    truths = output.attention.new_tensor(
-        [
-            (truth.heading_deg - pairs.tiles.left_deg, truth.tilt.pitch_deg, truth.tilt.roll_deg)
-            for truth in pairs.truths
-        ]
-    )
-    loss = _attention_loss(output.attention, pairs, config)
+def _pose_loss(output: Output, tiles: Tiles, poses: Tensor, config: OrientationConfig) -> Tensor:
+    headings = poses[:, 0] - tiles.left_deg.repeat_interleave(len(poses) // len(tiles.left_deg))
+    loss, targets = poses.new_zeros(()), []
     for logits, classes, true, share in zip(
-        output.logits, CLASSES_DEG, truths.T, (1.0, 0.3, 0.3), strict=True
+        output.logits, CLASSES_DEG, (headings, *poses.T[1:3]), (1.0, 0.3, 0.3), strict=True
     ):
         # The mean of a flat distribution has no direction, so cross-entropy does the early work.
-        target = functional.normalize(nearness(true, classes, 4.0), p=1)
+        classes = classes.to(poses.device, non_blocking=True)
+        targets.append(functional.normalize(nearness(true, classes, 3.0), p=1))
         huber = circular_huber(circular_mean(logits.softmax(1), classes), true)
-        loss = loss + share * functional.cross_entropy(logits, target) + 0.0003 * huber
-    return loss, float(wrapped(output.logits[0].argmax(1) - truths[:, 0]).abs().median())
+        loss = loss + share * functional.cross_entropy(logits, targets[-1]) + 0.0003 * huber
+    if output.votes is not None:
+        fovs = torch.tensor(config.voted_fovs_deg).to(poses, non_blocking=True)
+        lens = (-(((poses[:, 3:] / fovs).log() / 0.15) ** 2)).softmax(1)
+        pitch = nearness(
+            poses[:, 1], voted_pitches(config, poses.device), config.voted_pitch_step_deg
+        )
+        chances = output.votes.flatten(1).log_softmax(1).view_as(output.votes)
+        target = lens[..., None, None] * pitch[:, None, :, None] * targets[0][:, None, None]
+        loss = loss - 0.5 * (chances * target).sum() / len(poses)
+    return loss
 
 
-def _attention_loss(attention: Tensor, pairs: Pairs, config: NetworkConfig) -> Tensor:
+def _attention_loss(
+    attention: Tensor, tiles: Tiles, poses: Tensor, weights: Tensor, elsewhere: Tensor | None = None
+) -> Tensor:
     """Each cell of a photo should attend to the cell of the panorama that it shows."""
-    side = attention.shape[1]
-    angles, inside = [], []
-    for photo, truth in zip(pairs.photos, pairs.truths, strict=True):
-        height, width = photo.shape[:2]
-        steps = ((np.arange(side) + 0.5) / side - 0.5) * max(height, width)
-        camera = Perspective(width, height, truth.hfov_deg or 0)
-        rays = camera.directions(steps + (width - 1) / 2, steps[:, None] + (height - 1) / 2)
-        angles.append(np.degrees(bearing_and_elevation(rays @ truth.matrix.T)))
-        inside.append((np.abs(steps) < width / 2) & (np.abs(steps)[:, None] < height / 2))
-    bearing, elevation = attention.new_tensor(np.array(angles)).unbind(1)
-    elevations, bearings, step = cell_angles(config, *attention.shape[3:])
-    rows = nearness(elevation, elevations, step) * attention.new_tensor(np.array(inside))[..., None]
-    columns = nearness(bearing - pairs.tiles.left_deg, bearings, step)
-    target = rows[..., None] * columns[..., None, :]
-    return -(target * attention).sum() / target.sum().clamp(min=1)
+    side, each = attention.shape[1], len(poses) // len(tiles.left_deg)
+    bearing, elevation = sight_lines(poses, side)
+    elevations, bearings, step = (
+        part.repeat_interleave(each, 0)[:, None, None] for part in tiles.cells(*attention.shape[3:])
+    )
+    rows, columns = nearness(elevation, elevations, step), nearness(bearing, bearings, step)
+    gain = (attention * rows[..., None] * columns[..., None, :]).sum((3, 4))
+    if elsewhere is not None:
+        gain = gain + elsewhere * (1 - rows.sum(3) * columns.sum(3))
+    weights = functional.adaptive_avg_pool2d(weights, side)[:, 0]
+    return -(gain * weights).sum() / weights.sum()
 
 
-def train_network(
-    maker: PairMaker, run: Run, steps: int, device: torch.device, *, pretrained: bool = True
-) -> OrientationNetwork:
-    torch.manual_seed(run.seed)
+def _loss(network: OrientationNetwork, pairs: Pairs, rng: Rng) -> tuple[Tensor, Tensor]:
+    """The loss of both stages, and the first one's median error in heading."""
+    config, poses, device = network.config, pairs.poses, pairs.poses.device
+    generator = torch.Generator(device).manual_seed(int(rng.integers(2**62)))
+    luck = torch.rand(len(poses), 6, device=device, generator=generator) * 2 - 1
+    tiles = Tiles.cut(pairs.panoramas, config, luck[: len(pairs.panoramas), 5] * 180)
+    with training_precision(device):
+        encoded = network.encode(pairs.photos)
+        output = network(encoded, tiles)
+    loss = _pose_loss(output, tiles, poses, config)
+    loss = loss + _attention_loss(output.attention, tiles, poses, pairs.weights)
+    bearings = torch.arange(360.0, device=device) + tiles.left_deg[:, None]
+    off = wrapped(bearings.repeat_interleave(len(poses) // len(bearings), 0) - poses[:, :1]).abs()
+    error = off.gather(1, output.logits[0].argmax(1, keepdim=True)).median()
+
+    if not config.zoom_px:
+        some = slice(None, None, len(poses) // len(pairs.panoramas))
+        centres = poses[some, 0] + luck[some, 0] * config.tile_deg / 2
+        near = Tiles.cut(pairs.panoramas, config, centres, near=True)
+        with training_precision(device):
+            output = network(encoded[some], near)
+        again = _attention_loss(output.attention, near, poses[some], pairs.weights[some])
+        return loss + 0.12 * (again + _pose_loss(output, near, poses[some], config)), error
+    # The second stage also learns to refuse the first one's likeliest mistake.
+    mistakes = output.logits[0].masked_fill(off < poses[:, 3:] / 2, -torch.inf).argmax(1)
+    guesses = poses + luck[:, :4] * poses[:, 3:] * 0.14 * (1 + luck[:, 5:].relu())
+    is_decoy = luck[:, 4:5].abs() < _DECOY_SHARE
+    guesses = torch.where(is_decoy, voted_pose(config, output, tiles, mistakes), guesses)
+    some = slice(None, None, _ZOOMED_ONE_IN)
+    close = Tiles.zoomed(pairs.panoramas, config, guesses[some])
+    with training_precision(device):
+        attention, elsewhere = network.zoom(encoded[some], close)
+    return loss + _attention_loss(
+        attention, close, poses[some], pairs.weights[some], elsewhere
+    ), error
+
+
+def fresh_network(config: OrientationConfig, seed: int, *, pretrained: bool) -> OrientationNetwork:
+    torch.manual_seed(seed)
     try:
-        network = OrientationNetwork(maker.config, pretrained)
+        return OrientationNetwork(config, pretrained)
     except OSError as error:
         raise UprightError(
-            f"The weights of {maker.config.encoder} could not be downloaded; connect to the "
+            f"The weights of {config.encoder} could not be downloaded; connect to the "
             "internet, or train from scratch."
         ) from error
     except (RuntimeError, LookupError, AssertionError) as error:
         raise UprightError(
-            f"timm has no encoder {maker.config.encoder} with a feature map "
-            f"{maker.config.encoder_stage}."
+            f"timm has no encoder {config.encoder} with a feature map {config.encoder_stage}."
         ) from error
+
+
+def train_network(
+    network: OrientationNetwork,
+    lessons: Lessons,
+    teaching: Teaching,
+    output: Path,
+    seed: int,
+    device: torch.device,
+) -> None:
+    """Checkpoints go beside `output`, and a second call resumes from them."""
+    facts = asdict(teaching) | {
+        "seed": seed,
+        "regions": [region.name for region in lessons.regions],
+        "photos": [pair.name for pair in lessons.real],
+        "scenery": lessons.scenery is not None,
+    }
+    start = zlib.crc32(b"".join(part.detach().numpy().tobytes() for part in network.parameters()))
+    run = Run.beside(output, seed, facts | {"config": repr(network.config), "start": start})
     network.to(device)
     encoder = [part for part in network.encoder.parameters() if part.requires_grad]
     rest = [part for name, part in network.named_parameters() if not name.startswith("encoder.")]
-    groups = [{"params": encoder, "lr": 5e-4}, {"params": rest, "lr": 1e-3}]
+    groups = [{"params": encoder, "lr": 5e-4}, {"params": rest, "lr": 8e-4}]
+    with closing(PairMaker(network.config, lessons, teaching, run.seed, device)) as maker:
 
-    def step(_: int, rng: Rng) -> tuple[Tensor, float]:
-        pairs = maker.draw(rng)
-        with training_precision(device):
-            output = network(photo_batch(pairs.photos, maker.config), pairs.tiles)
-        return pair_loss(output, pairs, maker.config)
+        def step(number: int, rng: Rng) -> tuple[Tensor, float]:
+            loss, error = _loss(network, maker.draw(number, rng), rng)
+            return loss, float(error)
 
-    run.optimise("network", network, torch.optim.AdamW(groups, fused=True), steps, step)
-    return network
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        run.optimise("network", network, optimiser, teaching.steps, step)
+    save_network(output, network, facts)

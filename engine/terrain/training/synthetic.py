@@ -13,7 +13,6 @@ from upright360.engine.errors import UprightError
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop, Equirect, Perspective, Projection
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.ground import Ground, Horizon, Relief
 from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
 from upright360.engine.terrain.rays import NEAR_M
@@ -29,19 +28,21 @@ class Region:
     """One elevation tile, in which viewpoints are drawn."""
 
     name: str
-    dem: Dem
+    source: Path
     ground: Ground
     half_width_m: float
 
     @classmethod
     def all_in(cls, paths: list[Path]) -> list[Region]:
+        from upright360.engine.terrain.dem import Dem  # training from a pack needs no GDAL
+
         regions = []
         for dem in map(Dem, paths):
             for tile in dem.tiles:
                 middle = Position((tile.south + tile.north) / 2, (tile.west + tile.east) / 2)
                 across = (tile.east - tile.west) * math.cos(math.radians(middle.latitude))
                 half_m = min(across, tile.north - tile.south, 1) * 111_000 * 0.38
-                regions.append(cls(Path(tile.source).stem, dem, dem.around(middle), half_m))
+                regions.append(cls(Path(tile.source).stem, dem.path, dem.around(middle), half_m))
         return regions
 
     def viewpoint(self, rng: Rng) -> tuple[Eye, Horizon]:

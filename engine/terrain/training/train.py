@@ -1,4 +1,4 @@
-"""The two trainings, from folders to weights files."""
+"""Trains the edge weights, from folders to weights files."""
 
 from __future__ import annotations
 
@@ -7,24 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 from tqdm import tqdm
 
 from upright360.engine.nets.learning import Run
 from upright360.engine.nets.weights import save_weights
-from upright360.engine.terrain.network.config import NetworkConfig
-from upright360.engine.terrain.network.predict import save_network
 from upright360.engine.terrain.skyline.weights import KIND
 from upright360.engine.terrain.training import edges
-from upright360.engine.terrain.training.network import PairMaker, train_network
 from upright360.engine.terrain.training.posed import PosedSet
 from upright360.engine.terrain.training.scenery import Scenery
 from upright360.engine.terrain.training.synthetic import Region
 
 
 @dataclass(frozen=True)
-class Training:
+class EdgeTraining:
     """What to learn from. Checkpoints go beside `output`, and a second call resumes from them."""
 
     regions: list[Region]
@@ -32,21 +28,6 @@ class Training:
     scenery: Scenery | None = None
     posed: PosedSet | None = None
     seed: int = 1
-
-    def network(
-        self,
-        config: NetworkConfig,
-        steps: int,
-        device: torch.device,
-        *,
-        weather: bool = True,
-        pretrained: bool = True,
-    ) -> None:
-        maker = PairMaker(config, self.regions, self.scenery, self.posed, weather=weather)
-        run = self._run(steps, config=repr(config), weather=weather, pretrained=pretrained)
-        network = train_network(maker, run, steps, device, pretrained=pretrained)
-        facts = self._facts(steps, self._photo_names) | {"weather": weather}
-        save_network(self.output, network, facts)
 
     def edges(self, views: int, steps: int, folds: int = 0) -> list[Path]:
         """Returns the files written: the weights, then one for each fold, which lacks the places

@@ -7,8 +7,8 @@ import torch
 from tests.terrains import shoot
 from upright360.engine.errors import UprightError
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.terrain.network.config import RECIPES, NetworkConfig
-from upright360.engine.terrain.network.inputs import Tiles, panorama_grid, photo_batch
+from upright360.engine.terrain.network.config import RECIPES, OrientationConfig
+from upright360.engine.terrain.network.inputs import Tiles, panorama_grid
 from upright360.engine.terrain.network.model import CLASSES_DEG, OrientationNetwork, circular_mean
 from upright360.engine.terrain.network.predict import Predictor, load_network, save_network
 from upright360.engine.terrain.orientation import Orientation
@@ -20,21 +20,20 @@ def test_the_papers_recipe_has_its_tiles_and_heads():
     paper = RECIPES["paper"]
     assert (panorama_grid(paper).width, panorama_grid(paper).height) == (4096, 2048)
     config = replace(paper, photo_px=32, tile_px=32)
-    tiles = Tiles.cut(np.zeros((128, 256, 3), np.uint8), config, 0)
-    output = OrientationNetwork(config)(
-        photo_batch([np.zeros((30, 40, 3), np.uint8)], config), tiles
-    )
-    assert len(tiles.pixels) == 4 * 8
+    tiles = Tiles.cut(torch.zeros(1, 3, 128, 256), config, torch.zeros(1))
+    network = OrientationNetwork(config)
+    output = network(network.encode(torch.zeros(1, 3, 32, 32)), tiles)
+    assert tiles.pixels.shape[:3] == (1, 4, 8)
     assert [logits.shape[1] for logits in output.logits] == [360, 180, 360]
 
 
 def test_second_stage_tiles_are_centred_on_the_bearing_across_the_seam():
-    config = NetworkConfig()
-    panorama = np.zeros((96, 576, 3), np.uint8)
-    panorama[:, 560] = 255  # 170°
-    tiles = Tiles.cut(panorama, config, 170, near=True)
+    config = OrientationConfig()
+    panorama = torch.zeros(1, 3, 96, 576)
+    panorama[..., 560] = 1  # 170°
+    tiles = Tiles.cut(panorama, config, torch.tensor([170.0]), near=True)
     assert tiles.left_deg == 80
-    assert tiles.pixels[1, :, :, 48].eq(1).all()
+    assert tiles.pixels[0, 0, 1, :, :, 48].min() > 0.99
 
 
 def test_the_loss_and_the_mean_go_round_the_circle():
