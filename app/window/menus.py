@@ -68,7 +68,7 @@ def _actions(items: Items) -> list[QAction]:
 def _can_accept(entry: Entry, on_terrain: bool = False) -> bool:
     if entry.is_photo or on_terrain:
         return bool(entry.direction.answer and not entry.direction.own_orientation)
-    return bool(entry.estimate and not entry.adjustment.tilt)
+    return bool(entry.estimate and not entry.adjustment.settles_tilt)
 
 
 class Menus(QObject):

@@ -38,6 +38,8 @@ class Adjustment:
     """The tilt is an estimate that the user has said looks right."""
     yaw_deg: float = 0.0
     guides: tuple[Guide, ...] = ()
+    half_guided: Tilt | None = None
+    """The last tilt of which guides gave one axis, and the estimate the other."""
     strip_top: float | None = None
     """Where the top of a strip without tags lies, from 0 at the zenith to 1 at the nadir."""
     span_deg: float | None = None
@@ -49,6 +51,11 @@ class Adjustment:
     pins: tuple[Pin, ...] = ()
     exports: tuple[Export, ...] = ()
     """One for each source and destination, the latest last."""
+
+    @property
+    def settles_tilt(self) -> bool:
+        """Whether the user has answered for both axes, so that the estimate's doubt is over."""
+        return self.tilt is not None and (self.accepted or self.tilt != self.half_guided)
 
     def applied_to(self, task: Task) -> Task:
         """The one way from stored work to an export. What the task already gives wins."""
@@ -71,7 +78,7 @@ def shared_fields(frames: Sequence[Adjustment]) -> dict[str, Any]:
     if None not in tilts or len(tilts) != 2:
         return {}
     first = next(frame for frame in frames if frame.tilt)
-    return {"tilt": first.tilt, "accepted": first.accepted, "yaw_deg": first.yaw_deg}
+    return {name: getattr(first, name) for name in ("tilt", "accepted", "half_guided", "yaw_deg")}
 
 
 def _number(value: Any, limit: float) -> float:
@@ -113,6 +120,7 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda guides: [guide.points for guide in guides],
         lambda guides: tuple(Guide(tuple(map(_direction, points))) for points in guides),
     ),
+    "half_guided": (lambda tilt: tilt.up, lambda up: Tilt(_direction(up))),
     "strip_top": (float, lambda value: _number(value, 1)),
     "span_deg": (float, lambda value: _number(value, 360)),
     "position": (lambda place: (place.latitude, place.longitude), _position),

@@ -16,9 +16,10 @@ from upright360.engine.sphere.tilt import Tilt
 
 Direction = tuple[float, float, float]
 
-# Guides nearer than this to each other, or to opposite, would turn a slip of one pixel into
-# degrees of tilt, so together they count as one.
-_MIN_SPREAD_DEG = 10.0
+# Two guides this near to each other, or to opposite, make 1.8° of tilt out of each degree by which
+# they disagree. Any nearer, and the axis between them is better left alone.
+_FIRM_SPREAD_DEG = 32.0
+_WEAK_SPREAD_DEG = 5.0  # below this they are as good as one guide
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,39 @@ class Guide:
         vector = np.cross(*self.points) if len(self.points) == 2 else np.array(self.points[0])
         return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
-
-@dataclass(frozen=True)
-class Solution:
-    tilt: Tilt
-    fixed_axes: int
-    """How many of the tilt's two axes the guides decide. The others stay as they were."""
-    misfit_deg: float
-    """How far the worst guide still is from vertical, or from the horizon."""
+    def miss_deg(self, tilt: Tilt) -> float:
+        """How far this is from upright, or from the horizon, once `tilt` is removed."""
+        return math.degrees(math.asin(min(abs(float(self.level_direction @ tilt.vector)), 1.0)))
 
 
-def solve(guides: Sequence[Guide], start: Tilt) -> Solution:
-    """The tilt that fits the guides best, and of those the nearest to `start`."""
+@dataclass(frozen=True, eq=False)
+class Hold:
+    """What a set of guides decides about the tilt."""
+
+    level: np.ndarray
+    """Perpendicular unit vectors (0 to 2, 3) that are horizontal, one for each axis it fixes."""
+    weak_gain: float | None
+    """If the guides touch a second axis but too weakly to fix it: the degrees of tilt that one
+    degree between them would make."""
+
+    @property
+    def fixed_axes(self) -> int:
+        return len(self.level)
+
+    def nearest(self, start: Tilt) -> Tilt:
+        """Of the tilts that fit the guides best, the nearest to `start`."""
+        free = np.eye(3) - self.level.T @ self.level
+        up = free @ start.vector
+        return Tilt.from_vector(up if np.linalg.norm(up) > 1e-9 else free[free.diagonal().argmax()])
+
+
+def hold_of(guides: Sequence[Guide]) -> Hold:
     level = np.array([guide.level_direction for guide in guides]).reshape(-1, 3)
     strengths, axes = np.linalg.eigh(level.T @ level)
-    fixed = int(np.sum(strengths[1:] > 1 - math.cos(math.radians(_MIN_SPREAD_DEG))))
-    free = axes[:, : 3 - fixed]
-    up = free @ (free.T @ start.vector)
-    tilt = Tilt.from_vector(up if np.linalg.norm(up) > 1e-9 else free[:, 0])
-    misfit = min(float(np.abs(level @ tilt.vector).max(initial=0)), 1.0)
-    return Solution(tilt, fixed, math.degrees(math.asin(misfit)))
+    # Two guides some angle apart hold their second axis with a strength of 1 - cos(angle).
+    weak, firm = 1 - np.cos(np.radians([_WEAK_SPREAD_DEG, _FIRM_SPREAD_DEG]))
+    gain = 1 / math.sqrt(2 * strengths[1]) if weak < strengths[1] <= firm else None
+    return Hold(axes.T[1:][strengths[1:] > firm], gain)
 
 
 def with_elevation(start: Tilt, direction: np.ndarray, elevation_deg: float) -> Tilt:

@@ -172,7 +172,7 @@ class Document(QObject):
         wishes: dict[Entry, Fields] = {
             entry: {"tilt": entry.correction.tilt, "accepted": True}
             for entry in self.selection
-            if entry.estimate and (entry.needs_check or not entry.adjustment.tilt)
+            if entry.estimate and not entry.adjustment.settles_tilt
         }
         facing = {entry: entry.direction.orientation for entry in self.selection if entry.is_photo}
         wishes |= {entry: {"orientation": found} for entry, found in facing.items() if found}

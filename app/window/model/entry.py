@@ -88,7 +88,9 @@ class Entry:
     def needs_check(self) -> bool:
         if self.is_photo:
             return self.direction.is_doubtful
-        return bool(self.estimate and self.estimate.needs_review and not self.adjustment.tilt)
+        return bool(
+            self.estimate and self.estimate.needs_review and not self.adjustment.settles_tilt
+        )
 
     @property
     def correction(self) -> Correction:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.preview import Preview
+from upright360.app.window.views import guide_marks
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.angle_control import AngleControl
 from upright360.app.window.views.controls import (
@@ -19,14 +20,12 @@ from upright360.app.window.views.controls import (
 )
 from upright360.app.window.views.file_panel import FilePanel
 from upright360.app.window.views.tools import Tool, Tools
-from upright360.app.wording import count
-from upright360.engine.sphere.guides import solve
 from upright360.engine.sphere.tilt import Tilt
 
 _HINTS = {
     Tool.DRAG_HORIZON: "Drag the picture's horizon onto the yellow line.",
-    Tool.VERTICAL: "Draw along an edge that should be upright.",
-    Tool.HORIZON_POINT: "Click a point on the true horizon.",
+    Tool.VERTICAL: "Draw along an edge that should be upright. With Shift it does not snap.",
+    Tool.HORIZON_POINT: "Click a point on the true horizon. With Shift it does not snap.",
     Tool.CENTRE: "Click what should be in the middle.",
 }
 
@@ -57,11 +56,7 @@ def _hint(entry: Entry, tool: Tool) -> str:
     guides = entry.adjustment.guides
     if not guides or tool in (Tool.DRAG_HORIZON, Tool.CENTRE):
         return _HINTS.get(tool, "")
-    solution = solve(guides, entry.correction.tilt)
-    if solution.fixed_axes < 2:
-        return "That fixes one axis only. Add another guide, about a quarter turn away."
-    fit = f", agreeing within {degrees(solution.misfit_deg, 2)}" if len(guides) > 2 else ""
-    return f"{count(len(guides), 'guide')}{fit}. Right-click one to remove it."
+    return guide_marks.advice(entry)
 
 
 class AdjustPanel(QWidget):

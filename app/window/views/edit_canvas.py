@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 
 from upright360.app.window.model.entry import Entry
@@ -10,6 +10,7 @@ from upright360.app.window.model.preview import Preview
 from upright360.app.window.views import colours
 from upright360.app.window.views.canvas import Canvas
 from upright360.app.window.views.dragging import Drag, panning, zoom_factor
+from upright360.app.window.views.loupe import Loupe
 from upright360.app.window.views.pane import Pane, horizon
 from upright360.app.window.views.tools import Tool, Tools
 
@@ -23,6 +24,7 @@ class EditCanvas(Canvas):
     def __init__(self, preview: Preview, tools: Tools) -> None:
         super().__init__(preview)
         self.tools = tools
+        self.loupe = Loupe(preview, tools, self)
         self._drag: Drag | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -55,16 +57,16 @@ class EditCanvas(Canvas):
         self.tools.paint_guides(painter, pane, entry)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        position, entry = event.position(), self.document.current
+        position, source = event.position(), self.preview.source
         pane, self._drag = self.pane_at(position), None
-        if pane is None or entry is None:
+        if pane is None or source is None:
             return
         if event.button() == Qt.MouseButton.RightButton:
-            if grip := self.tools.grip_at(pane, position, entry):
-                self.tools.remove_guide(grip[0], entry)
+            if grip := self.tools.grip_at(pane, position, source.entry):
+                self.tools.remove_guide(grip[0], source.entry)
             return
         if event.button() == Qt.MouseButton.LeftButton:
-            self._drag = self.grab_at(position) or self.tools.press(pane, position, entry)
+            self._drag = self.grab_at(position) or self.tools.press(pane, position, source)
         self._drag = self._drag or panning(self.pan, position)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -74,11 +76,16 @@ class EditCanvas(Canvas):
             self.setCursor(Qt.CursorShape.SplitHCursor)
         else:
             self.setCursor(_CURSORS.get(self.tools.tool, Qt.CursorShape.CrossCursor))
+        self.loupe.follow(self.pane_at(event.position()), event.position())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.loupe.hide()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag, self._drag = self._drag, None
         if drag:
             drag(event.position(), True)
+            self.loupe.follow(self.pane_at(event.position()), event.position())
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(zoom_factor(event), event.position())

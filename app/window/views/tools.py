@@ -6,15 +6,19 @@ import math
 from enum import Enum, auto
 
 import numpy as np
-from PySide6.QtCore import QObject, QPointF, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QObject, QPointF, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QPainter
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.views import colours
+from upright360.app.window.model.preview import Source
+from upright360.app.window.views import guide_marks
 from upright360.app.window.views.dragging import Drag, is_near, stay
 from upright360.app.window.views.pane import Pane
-from upright360.engine.sphere.guides import Direction, Guide, solve, with_elevation
+from upright360.engine.sphere.guides import Direction, Guide, hold_of, with_elevation
+from upright360.engine.sphere.snap import snapped
+
+_SNAP_PX = 8  # on the screen
 
 
 class Tool(Enum):
@@ -24,6 +28,10 @@ class Tool(Enum):
     HORIZON_POINT = auto()
     CENTRE = auto()
 
+    @property
+    def draws_guides(self) -> bool:
+        return self in (Tool.VERTICAL, Tool.HORIZON_POINT)
+
 
 def _direction(pane: Pane, position: QPointF) -> Direction:
     x, y, z = pane.to_source(position).tolist()
@@ -32,6 +40,14 @@ def _direction(pane: Pane, position: QPointF) -> Direction:
 
 def _elevation_deg(direction: np.ndarray, up: np.ndarray) -> float:
     return math.degrees(math.asin(np.clip(direction @ up, -1, 1)))
+
+
+def _on_edge(guide: Guide, pane: Pane, position: QPointF, source: Source) -> Guide | None:
+    if QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
+        return None
+    here, aside = (pane.to_source(position + QPointF(0, down)) for down in (0, _SNAP_PX))
+    reach_deg, entry = math.degrees(np.linalg.norm(here - aside)), source.entry
+    return snapped(guide, source.levels, entry.crop, reach_deg, entry.correction.tilt)
 
 
 class Tools(QObject):
@@ -47,6 +63,8 @@ class Tools(QObject):
         self.show_original = False
         self._sketch: tuple[Guide, ...] | None = None
         """The guides as they look while one is being drawn or moved."""
+        self.is_snapped = False
+        """Whether the one in hand lies on an edge."""
 
     def choose(self, tool: Tool) -> None:
         self.tool, self._sketch = tool, None
@@ -60,8 +78,9 @@ class Tools(QObject):
         self.show_original = held
         self.changed.emit()
 
-    def press(self, pane: Pane, position: QPointF, entry: Entry) -> Drag | None:
+    def press(self, pane: Pane, position: QPointF, source: Source) -> Drag | None:
         """Start whatever a press here means. None leaves the drag to the view, which pans."""
+        entry = source.entry
         guides, here = entry.adjustment.guides, _direction(pane, position)
         if self.tool is Tool.DRAG_HORIZON:
             return self._drag_horizon(pane, position, entry)
@@ -70,12 +89,16 @@ class Tools(QObject):
             self._document.adjust("Centre", yaw_deg=round(math.degrees(math.atan2(east, north)), 2))
             return stay
         if grip := self.grip_at(pane, position, entry):
-            return self._move_point(pane, guides, *grip)
+            return self._move_point(pane, source, guides, *grip)
         if self.tool is Tool.VERTICAL:
-            return self._move_point(pane, (*guides, Guide((here, here))), len(guides), 1)
+            return self._move_point(pane, source, (*guides, Guide((here, here))), len(guides), 1)
         if self.tool is Tool.HORIZON_POINT:
-            return self._move_point(pane, (*guides, Guide((here,))), len(guides), 0)
+            return self._move_point(pane, source, (*guides, Guide((here,))), len(guides), 0)
         return None
+
+    @property
+    def is_sketching(self) -> bool:
+        return self._sketch is not None
 
     def drop_sketch(self) -> None:
         self._sketch = None
@@ -96,30 +119,35 @@ class Tools(QObject):
         if entry := self._document.current:
             self._set_guides("Solve from Guides", entry.adjustment.guides)
 
+    def guides(self, entry: Entry) -> tuple[Guide, ...]:
+        return self._sketch or entry.adjustment.guides
+
     def paint_guides(self, painter: QPainter, pane: Pane, entry: Entry) -> None:
-        for guide in self._sketch or entry.adjustment.guides:
-            points = np.array(guide.points)
-            if len(points) == 2:
-                pane.draw_curve(painter, np.linspace(points[0], points[1], 24), colours.GUIDE, 2)
-            for point in points:
-                colour = colours.GUIDE if len(points) == 2 else colours.HORIZON
-                pane.draw_ring(painter, point, colour, 4)
+        for guide in self.guides(entry):
+            guide_marks.paint(painter, pane, guide, entry.correction.tilt)
 
     def _set_guides(self, text: str, guides: tuple[Guide, ...]) -> None:
-        entry = self._document.current
-        if entry and guides:
-            self._document.set_tilt(text, solve(guides, entry.correction.tilt).tilt, guides=guides)
-        else:
-            self._document.adjust(text, guides=guides)
+        """An axis that the guides leave open is the estimate's, unless the user has set it."""
+        if (entry := self._document.current) is None:
+            return
+        hold, is_own = hold_of(guides), entry.adjustment.settles_tilt
+        start = entry.estimate.tilt if entry.estimate and not is_own else entry.correction.tilt
+        tilt = hold.nearest(start) if guides else entry.adjustment.tilt if is_own else None
+        half = tilt if hold.fixed_axes < 2 and not is_own else None
+        self._document.set_tilt(text, tilt, guides=guides, half_guided=half)
 
-    def _move_point(self, pane: Pane, guides: tuple[Guide, ...], index: int, end: int) -> Drag:
+    def _move_point(
+        self, pane: Pane, source: Source, guides: tuple[Guide, ...], index: int, end: int
+    ) -> Drag:
         def drag(position: QPointF, released: bool) -> None:
             points = list(guides[index].points)
             points[end] = _direction(pane, position)
-            moved = (*guides[:index], Guide(tuple(points)), *guides[index + 1 :])
-            self._sketch = None if released else moved
             ends = [pane.point(np.array(point)) for point in points]
             is_slip = len(ends) == 2 and is_near(*ends)
+            drawn = Guide(tuple(points))
+            found = None if is_slip else _on_edge(drawn, pane, position, source)
+            moved = (*guides[:index], found or drawn, *guides[index + 1 :])
+            self._sketch, self.is_snapped = None if released else moved, found is not None
             if released and not is_slip:
                 self._set_guides("Guide", moved)
             self.changed.emit()

@@ -141,7 +141,7 @@ def test_two_verticals_level_it_and_one_asks_for_another(one):
     one.click(button(one, list(one.page.adjust.tools.values())[2]))
     for bearing in (-30, 150):
         one.drag(one.view, spot(one, bearing, -35), spot(one, bearing, 35))
-        assert "one axis only" in one.panel.hint.text()
+        assert "one axis open" in one.panel.hint.text()
     one.drag(one.view, spot(one, 60, -35), spot(one, 60, 35))
     assert error_deg(one) < 0.5
     assert "3 guides" in one.panel.hint.text()
