@@ -1,13 +1,13 @@
 """The `upright360` entry point: picks a command, and turns errors into one line."""
 
-import os
 import re
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from contextlib import nullcontext
 from importlib import import_module
 
 from upright360.app import process
-from upright360.app.terminal import say
+from upright360.app.terminal import discard, say
 from upright360.engine import __version__
 from upright360.engine.errors import UprightError
 
@@ -51,17 +51,17 @@ def main(argv: list[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     status = 2  # until the arguments are known to make sense
     try:
-        if hasattr(command, "check_arguments"):
-            command.check_arguments(arguments)
-        status = 1
-        return command.run(arguments)
+        with process.stopped_by_signals() if argv is None and name != "window" else nullcontext():
+            if hasattr(command, "check_arguments"):
+                command.check_arguments(arguments)
+            status = 1
+            return command.run(arguments)
     except UprightError as error:
         say(str(error))
         return status
     except KeyboardInterrupt:
         say("Stopped.")
         return 130
-    except BrokenPipeError:
-        # The reader left, as `head` does. Python would fail again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader left, as `head` does
+        discard(sys.stdout)
         return 1

@@ -1,8 +1,29 @@
 """Options that several commands share."""
 
+import glob
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+import os
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
+
+
+class Expand(Action):
+    """Expands * and ? in names, which Windows shells leave to the program."""
+
+    def __call__(self, _: object, arguments: Namespace, names: Any, __: object = None) -> None:
+        setattr(arguments, self.dest, [one for name in names for one in _matches(name)])
+
+
+def _matches(name: str | Path) -> list[str | Path]:
+    pattern = os.fspath(name).replace("[", "[[]")  # "[2024]" is a common name, and no pattern there
+    found = [] if os.path.lexists(name) else sorted(glob.glob(pattern))  # noqa: PTH207
+    return [type(name)(one) for one in found] or [name]
+
+
+def add_inputs(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", action=Expand, metavar="FILE|FOLDER")
+    parser.add_argument("-r", "--recursive", action="store_true", help="include subfolders")
 
 
 def number(text: str) -> float:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import atexit
 import gc
-import itertools
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from upright360.engine.errors import Cancelled
@@ -27,19 +28,34 @@ def take_over() -> None:
     atexit.register(gc.freeze)  # spares the last search for garbage
 
 
-def stop_on_signals() -> None:
-    """A kill, a closed terminal and any number of Ctrl-Cs are all as one Ctrl-C."""
-    count = itertools.count()
+@contextmanager
+def stopped_by_signals() -> Iterator[None]:
+    """A kill, a closed terminal and any number of Ctrl-Cs are all as one Ctrl-C.
+
+    Later ones are ignored until the process ends, as they would break into the tidying up.
+    """
+
+    def ignore() -> None:
+        for number in before:
+            signal.signal(number, lambda *_: None)
 
     def handle(*_: object) -> None:
-        if next(count) == 0:  # later ones would break into the tidying up
-            stop(KeyboardInterrupt())
+        ignore()
+        stop(KeyboardInterrupt())
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) is not signal.SIG_IGN:  # as nohup leaves it
-            signal.signal(number, handle)
-            atexit.register(signal.signal, number, signal.SIG_IGN)
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    # One that nohup has set aside stays so.
+    before = {n: signal.getsignal(n) for n in numbers if signal.getsignal(n) is not signal.SIG_IGN}
+    for number, handler in before.items():
+        signal.signal(number, handle)
+        atexit.register(signal.signal, number, signal.SIG_IGN)  # Python would put the default back
+        if sys.platform != "win32":  # a pool ends its workers with these signals
+            os.register_at_fork(after_in_child=partial(signal.signal, number, handler))
+    try:
+        yield
+    finally:
+        ignore()
 
 
 def stop(reason: BaseException) -> None:

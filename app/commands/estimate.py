@@ -1,20 +1,24 @@
 """`upright360 estimate`."""
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright360.app import options, process
 from upright360.app.terminal import results_only, say
+from upright360.app.wording import skipped
 from upright360.engine.errors import UprightError
+from upright360.engine.files.scan import scan
 
 if TYPE_CHECKING:
     from upright360.engine.upright.estimate import Estimate
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE")
+    options.add_inputs(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
     parser.add_argument(
         "--cmmatrix",
@@ -29,40 +33,66 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def check_arguments(arguments: Namespace) -> None:
-    if arguments.cmmatrix and (len(arguments.files) > 1 or arguments.cmmatrix.suffix != ".npy"):
+    is_one = len(arguments.inputs) == 1 and not os.path.isdir(arguments.inputs[0])  # noqa: PTH112
+    if arguments.cmmatrix and not (is_one and arguments.cmmatrix.suffix == ".npy"):
         raise UprightError("--cmmatrix takes one panorama, and a name that ends in .npy.")
 
 
 def run(arguments: Namespace) -> int:
-    import numpy as np
+    with process.collector_paused():
+        import numpy as np
 
-    from upright360.engine.files.output import atomic_output, prepare_folder
-    from upright360.engine.files.picture import Kind
-    from upright360.engine.jobs.job import estimate as estimate_file
+        from upright360.app.commands.level_output import none_found
+        from upright360.engine.files.output import atomic_output, prepare_folder
+        from upright360.engine.files.picture import Kind
+        from upright360.engine.files.read import NotAPanorama
+        from upright360.engine.jobs.job import estimate as estimate_file
 
     if arguments.cmmatrix:
         prepare_folder(arguments.cmmatrix.parent)
-    leveller = process.QuickFactory(arguments.device, arguments.weights)()
-    say(f"Estimating on the {leveller.device_name}.")
-    kind, status = arguments.kind and Kind(arguments.kind), 0
+    elif arguments.overwrite:
+        say("--overwrite is not used, as only --cmmatrix writes a file.")
+    faults: list[str] = []
+    files = list(_files(arguments, faults))
+    factory = process.QuickFactory(arguments.device, arguments.weights)
+    if files:
+        say(f"Estimating on the {factory().device_name}.")
+    kind, span_deg, estimated = arguments.kind and Kind(arguments.kind), arguments.span, 0
     with results_only() as results:
-        for file in arguments.files:
+        for file, named in files:
             try:
-                estimate = estimate_file(
-                    file, kind=kind, span_deg=arguments.span, leveller=leveller
-                )
+                estimate = estimate_file(file, kind=kind, span_deg=span_deg, leveller=factory())
                 if arguments.cmmatrix:
                     with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
-                        np.save(out, leveller.mappings(estimate).levels[-1])
+                        np.save(out, factory().mappings(estimate).levels[-1])
             except UprightError as error:
-                status = 1
+                if isinstance(error, NotAPanorama) and not named:
+                    say(f"Skipped {error}")
+                    continue
+                faults.append(file)
                 if arguments.json:
                     say(json.dumps({"file": file, "error": str(error)}), results)
                 else:
                     say(str(error))
             else:
+                estimated += 1
                 say((_as_json if arguments.json else _as_text)(file, estimate), results)
-    return status
+    if not estimated and not faults:
+        raise none_found(arguments.inputs, arguments.recursive)
+    return 1 if faults else 0
+
+
+def _files(arguments: Namespace, faults: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each, and whether it was named. One that was keeps its spelling, and gets a result."""
+    for name in arguments.inputs:
+        if not os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on some errors)
+            yield name, True
+            continue
+        found = scan(name, arguments.recursive)
+        faults += found.unreadable
+        for remark in filter(None, (*found.unreadable, skipped(found))):
+            say(remark)
+        yield from ((str(one.path), False) for one in found.found)
 
 
 def _as_json(file: str, estimate: "Estimate") -> str:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright360.app import options, process
-from upright360.app.terminal import results_only
+from upright360.app.terminal import results_only, say
 from upright360.engine.errors import UprightError
 from upright360.engine.files.formats import WRITABLE, Format
 from upright360.engine.files.options import ExportOptions
@@ -26,9 +27,8 @@ def _format(text: str) -> str:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="FILE|FOLDER")
+    options.add_inputs(parser)
     add("-o", "--output", required=True, metavar="OUT", help="a file for one file, else a folder")
-    add("-r", "--recursive", action="store_true", help="include subfolders, and keep their tree")
     add("--overwrite", action="store_true", help="replace existing outputs (never an input)")
     add("--report", type=Path, metavar="FILE", help="write a CSV row for each file")
 
@@ -114,17 +114,36 @@ def _export_options(arguments: Namespace) -> ExportOptions:
     )
 
 
+def _unused(arguments: Namespace) -> Iterator[str]:
+    """What depends on a file, such as --horizon or --quality, gets its notice from the job."""
+    of_the_estimate = {
+        "--same-rotation": arguments.same_rotation,
+        "--no-brackets": arguments.no_brackets,
+        "--device": arguments.device != "auto",
+        "--weights": arguments.weights,
+    }
+    if arguments.pitch is not None:
+        for name in filter(of_the_estimate.get, of_the_estimate):
+            yield f"{name} is not used, as --pitch and --roll leave nothing to estimate."
+    elif arguments.same_rotation and arguments.no_brackets:
+        yield "--no-brackets is not used, as --same-rotation makes one set of all the files."
+    if arguments.recursive and not any(map(os.path.isdir, arguments.inputs)):
+        yield "--recursive is not used, as no input is a folder."
+
+
 def run(arguments: Namespace) -> int:
-    from upright360.app.commands.level_output import Tally
+    from upright360.app.commands.level_output import Tally, none_found
     from upright360.engine.files.scan import scan
     from upright360.engine.jobs.batch import level_many
 
+    for remark in _unused(arguments):
+        say(remark)
     export = _export_options(arguments)
     found = scan(arguments.inputs, arguments.recursive, ignore=Path(arguments.output))
     tasks = _tasks(arguments, found, export)
 
     factory = process.QuickFactory(arguments.device, arguments.weights)
-    with ExitStack() as stack:
+    with process.polled_stop() as cancelled, ExitStack() as stack:
         tally = stack.enter_context(Tally(found, factory, stack.enter_context(results_only())))
         listeners = [tally.add]
         if arguments.report:
@@ -140,13 +159,13 @@ def run(arguments: Namespace) -> int:
             find_sets=not arguments.no_brackets,
             adjusted=arguments.adjusted,
             mention_adjusted=True,
+            cancelled=cancelled,
         )
         for outcome in stack.enter_context(closing(outcomes)):
             for listener in listeners:
                 listener(outcome)
     if not tally.panoramas and not tally.failures:
-        hint = "" if arguments.recursive else " (--recursive looks in subfolders)"
-        raise UprightError(f"{', '.join(arguments.inputs)}: no panorama was found{hint}.")
+        raise none_found(arguments.inputs, arguments.recursive)
     return 1 if tally.failures else 0
 
 

@@ -8,10 +8,16 @@ from pathlib import Path
 from typing import TextIO
 
 from upright360.app.terminal import say
-from upright360.app.wording import count
+from upright360.app.wording import skipped
+from upright360.engine.errors import UprightError
 from upright360.engine.files.scan import Scan
 from upright360.engine.jobs.loader import LevellerFactory
 from upright360.engine.jobs.task import Failed, Levelled
+
+
+def none_found(inputs: list[str], recursive: bool) -> UprightError:
+    hint = "" if recursive else " (--recursive looks in subfolders)"
+    return UprightError(f"{', '.join(inputs)}: no panorama was found{hint}.")
 
 
 class Tally:
@@ -35,9 +41,8 @@ class Tally:
     def __enter__(self) -> Tally:
         for message in self._found.unreadable:
             self._say(message)
-        counts = ((self._found.raw, "RAW file"), (self._found.video, "video"))
-        if skipped := [count(number, noun) for number, noun in counts if number]:
-            self._say(f"Skipped {' and '.join(skipped)}.", self._results)
+        if remark := skipped(self._found):
+            self._say(remark, self._results)
         return self
 
     def add(self, outcome: Levelled | Failed, /) -> None:

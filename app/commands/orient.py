@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("photos", nargs="+", metavar="PHOTO", help="ordinary photos or 360° panoramas")
+    add(
+        "photos",
+        nargs="+",
+        action=options.Expand,
+        metavar="PHOTO",
+        help="ordinary photos or 360° panoramas",
+    )
     add("--dem", type=Path, required=True, metavar="PATH", help=".hgt, zip or GeoTIFF, or a folder")
     add("--lat", metavar="DEG", help="with --lon, replaces the position in the tags")
     add("--lon", metavar="DEG")

@@ -8,7 +8,12 @@ from upright360.app import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="*", type=Path, metavar="FILE", help="pictures or folders to open"
+        "files",
+        nargs="*",
+        action=options.Expand,
+        type=Path,
+        metavar="FILE",
+        help="pictures or folders to open",
     )
     options.add_device(parser)
     options.add_weights(parser)

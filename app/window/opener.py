@@ -89,6 +89,9 @@ class Opener(QObject):
         lines = list(found.unreadable)
         if found.raw:
             lines.append(f"{count(found.raw, 'raw file')} left out: develop and stitch first.")
+        if found.unstitched:
+            shots = count(found.unstitched, "unstitched shot")
+            lines.append(f"{shots} left out: stitch in the camera's app first.")
         if found.video:
             lines.append(f"{count(found.video, 'video')} left out.")
         if lines or not found.found:

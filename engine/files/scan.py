@@ -18,6 +18,8 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 _SYSTEM_FOLDERS = {"@eadir", "#recycle", "#snapshot", "@recycle", "$recycle.bin", "__macosx"}
 _SYSTEM_FOLDERS |= {"system volume information", "lost+found"}
 _HIDDEN_OR_SYSTEM = 0x2 | 0x4  # Windows file attributes
+_COUNTED = dict.fromkeys(RAW_SUFFIXES, "raw") | dict.fromkeys(VIDEO_SUFFIXES, "video")
+_COUNTED[".insp"] = "unstitched"  # Insta360's
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,8 @@ class Scan:
     raw: int
     video: int
     unreadable: tuple[str, ...]
-    """A sentence for each folder that could not be listed."""
+    """A sentence for each folder that could not be listed, or link that could not be followed."""
+    unstitched: int = 0
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -53,10 +56,16 @@ def scan(paths: Paths, recursive: bool = False, *, ignore: Path | None = None) -
         entered.add(os.path.realpath(folder))
         try:
             with os.scandir(folder) as listing:
-                names = sorted((entry.name, entry.is_dir()) for entry in listing if _shows(entry))
+                entries = sorted(filter(_shows, listing), key=lambda entry: entry.name)
         except OSError as error:
             unreadable.append(f"{folder}: this folder cannot be read ({error.strerror}).")
             return
+        names = []
+        for entry in entries:
+            try:
+                names.append((entry.name, entry.is_dir()))
+            except OSError as error:
+                unreadable.append(f"{folder / entry.name}: it cannot be read ({error.strerror}).")
         yield from (folder / name for name, is_folder in names if not is_folder)
         for name, is_folder in names:
             is_new = is_folder and recursive and os.path.realpath(folder / name) not in entered
@@ -68,14 +77,15 @@ def scan(paths: Paths, recursive: bool = False, *, ignore: Path | None = None) -
         is_folder = os.path.isdir(root)  # noqa: PTH112 (Path.is_dir raises on some errors)
         for path in walk(root) if is_folder else [root]:
             suffix = path.suffix.lower()
-            if suffix in RAW_SUFFIXES + VIDEO_SUFFIXES and (is_folder or len(given) > 1):
-                skipped["raw" if suffix in RAW_SUFFIXES else "video"] += 1
+            if suffix in _COUNTED and (is_folder or len(given) > 1):
+                skipped[_COUNTED[suffix]] += 1
             elif suffix == ".xmp" and len(given) > 1:
                 continue  # a shell's * matches sidecars too
             elif suffix in IMAGE_SUFFIXES or not is_folder:
                 relative = path.relative_to(root) if is_folder else Path(path.name)
                 found.setdefault(os.path.realpath(path), Found(path, relative, not is_folder))
-    return Scan(tuple(found.values()), skipped["raw"], skipped["video"], tuple(unreadable))
+    raw, video, unstitched = (skipped[what] for what in ("raw", "video", "unstitched"))
+    return Scan(tuple(found.values()), raw, video, tuple(unreadable), unstitched)
 
 
 def _shows(entry: os.DirEntry[str]) -> bool:

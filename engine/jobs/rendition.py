@@ -38,6 +38,8 @@ def levelled(
         rotation = replace(rotation, picture=replace(picture, encoded=b""))
     if options.quality and format.usual_quality is None:
         feedback.notices.append(f"{format.label} is lossless, so the quality was not used.")
+    if options.interpolation and not rotation.changes_pixels:
+        feedback.notices.append("No pixel had to move, so the interpolation was not used.")
 
     def write(metadata: Metadata, file: BinaryIO) -> None:
         export.write_levelled(rotation, metadata, file, format, options.quality, feedback)

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from tests import scenes
+from tests.cameras import FixedLeveller, save, scene
 from upright360.app.cli import COMMANDS, main
 from upright360.engine.sphere.tilt import Tilt
 from upright360.resources import SAMPLE
@@ -30,6 +31,20 @@ def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
     found = Tilt.from_angles(sample["pitch"], sample["roll"])
     assert found.angle_to(scenes.SAMPLE_TILT) < sample["uncertainty"] < 1.2
     assert done.stderr.startswith("Estimating on the ") and "Traceback" not in done.stderr
+
+
+def test_a_folder_is_taken_as_level_takes_it(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("upright360.engine.upright.leveller.Leveller", lambda *_: FixedLeveller())
+    paths = [save(tmp_path / name) for name in ("a.jpg", "day/b.png")]
+    save(tmp_path / "flat.jpg", scene()[:, :80])
+    (tmp_path / "a.dng").touch()
+    assert main(["estimate", "--json", "-r", str(tmp_path)]) == 0
+    said = capsys.readouterr()
+    assert [json.loads(line)["file"] for line in said.out.splitlines()] == list(map(str, paths))
+    assert "Skipped 1 RAW file." in said.err and "flat.jpg: this is not a 360°" in said.err
+    (tmp_path / "empty").mkdir()
+    assert main(["estimate", str(tmp_path / "empty")]) == 1
+    assert "no panorama was found" in capsys.readouterr().err
 
 
 def test_the_matrix_is_saved_and_not_replaced_unasked(tmp_path, capsys):

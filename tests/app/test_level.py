@@ -2,6 +2,8 @@ import csv
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import OpenEXR
@@ -137,32 +139,71 @@ def test_angles_take_a_decimal_comma_and_are_all_shown(tmp_path, capsys):
     assert "pitch 2.50°, roll -1.50°, yaw 90.00°" in capsys.readouterr().out
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_leaves_only_whole_files_and_a_report(tmp_path):
+@pytest.mark.skipif(sys.platform != "linux", reason="sends signals, and writes to /dev/full")
+@pytest.mark.parametrize("cause", ["SIGINT " * 4, "SIGTERM", "SIGHUP", "full"])
+def test_any_stop_leaves_only_whole_files_and_a_report_of_them_all(tmp_path, cause):
     data = save(tmp_path / "in" / "a.jpg", scene(512)).read_bytes()
     for number in range(300):
         (tmp_path / "in" / f"{number}.jpg").write_bytes(data)
-    script = "import signal, sys\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script = "import signal as s, sys\n[s.signal(n, s.SIG_DFL) for n in (s.SIGINT, s.SIGHUP)]\n"
     script += "from upright360.app.cli import main\nsys.exit(main())"
     command = [
         sys.executable,
         "-c",
         script,
-        "level",
-        "in",
-        "-o",
-        "out",
-        "--report",
-        "r.csv",
+        *["level", "in", "-o", "out", "--report", "r.csv"],
         *ANGLES,
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with Path("/dev/full").open("w") as full:
+        out = full if cause == "full" else subprocess.PIPE
+        child = subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE, text=True)
+    if cause != "full":
         child.stdout.readline()
-        child.stdout.readline()
-        child.send_signal(signal.SIGINT)
-        assert child.communicate()[1].strip() == b"Stopped." and child.returncode == 130
+        for name in cause.split():
+            child.send_signal(getattr(signal, name))
+            time.sleep(0.01)
+    (said,) = child.communicate()[1].splitlines()
+    assert said.startswith("Stopped") and child.returncode == (1 if cause == "full" else 130)
     exports = [load(path) for path in (tmp_path / "out").iterdir()]
-    assert 0 < len(rows(tmp_path / "r.csv")) <= len(exports) < 300
+    assert 0 < len(rows(tmp_path / "r.csv")) == len(exports) < 300
+
+
+def test_a_pattern_is_expanded_where_the_shell_has_not(tmp_path):
+    for name in ("a.jpg", "b.jpg", "c.png"):
+        save(tmp_path / "[2024]" / name)
+    assert main(["level", "[2024]/*.jpg", "-o", "out", *ANGLES]) == 0
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.jpg", "b.jpg"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes links")
+def test_a_link_loop_is_named_and_unstitched_shots_are_counted(tmp_path, capsys):
+    save(tmp_path / "card" / "a.jpg")
+    (tmp_path / "card" / "b.INSP").touch()
+    (tmp_path / "card" / "loop").symlink_to("loop")
+    assert main(["level", "card", "-o", "out", *ANGLES]) == 1
+    said = capsys.readouterr()
+    assert "loop: it cannot be read" in said.err and "Skipped 1 unstitched shot." in said.out
+    assert (tmp_path / "out" / "a.jpg").is_file()
+
+
+@pytest.mark.parametrize(
+    ("words", "unused"),
+    [
+        ("--horizon 30", "horizon"),
+        ("--quality 50", "quality"),
+        ("--interpolation linear --pitch 0 --roll 0", "interpolation"),
+        ("--same-rotation", "--same-rotation"),
+        ("--no-brackets", "--no-brackets"),
+        ("--weights mine.safetensors", "--weights"),
+        ("--device cpu", "--device"),
+        ("-r", "--recursive"),
+    ],
+)
+def test_no_option_is_ignored_in_silence(tmp_path, capsys, words, unused):
+    save(tmp_path / "a.png")
+    assert main(["level", "a.png", "-o", "b.png", *ANGLES, *words.split()]) == 0
+    (said,) = capsys.readouterr().err.splitlines()
+    assert f"{unused} was not used" in said or f"{unused} is not used" in said
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
