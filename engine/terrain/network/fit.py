@@ -52,6 +52,6 @@ def fit_pose(start: Tensor, evidence: list[Attended]) -> tuple[Tensor, float]:
         poses = best + moves * steps * reach
         lines = sight_lines(poses, len(evidence[0].attention))
         scores = torch.stack([part.support(*lines) for part in evidence]).sum(0)
-        scores -= 0.05 * (poses[:, 2] / _USUAL_ROLL_DEG) ** 2  # weak: the attention knows it too
+        scores -= 0.02 * (poses[:, 2] / _USUAL_ROLL_DEG) ** 2  # weak: the attention knows it too
         best = poses[scores.argmax()]
     return best, float(scores.max())
