@@ -77,7 +77,11 @@ def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
     application = start_qt()
     settings = QSettings("upright360", "upright360")
     window = MainWindow(
-        store.Store(store.default_path()), settings, partial(load_leveller, weights=weights), device
+        store.Store(store.default_path()),
+        settings,
+        partial(load_leveller, weights=weights),
+        device,
+        weights,
     )
     sys.excepthook = partial(_report, window, set())
     application.file_opened.connect(window.opener.open)

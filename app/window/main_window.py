@@ -49,6 +49,7 @@ class MainWindow(QMainWindow):
         settings: QSettings,
         load_leveller: Callable[[str], Leveller],
         device: str = "auto",
+        weights: Path | None = None,
     ) -> None:
         guard_overrides()
         super().__init__()
@@ -63,7 +64,7 @@ class MainWindow(QMainWindow):
         self.estimator = Estimator(
             self.document, self.workers.estimate, partial(load_leveller, device)
         )
-        self.exporter = Exporter(self.document, self.estimator, self.workers.export)
+        self.exporter = Exporter(self.document, self.estimator, self.workers.export, weights)
         self.watcher = Watcher(self.document, self.workers.preview)
         self.opener = Opener(self, self.document, self.workers.preview, settings)
         self.finder = Finder(self.document, self.workers, settings, device)

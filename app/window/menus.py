@@ -8,6 +8,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import (
+    QInputDialog,
     QMainWindow,
     QMenu,
     QMessageBox,
@@ -218,6 +219,9 @@ class Menus(QObject):
             )
             self.kinds[kind] = group.addAction(made)
             self.kind_menu.addAction(made)
+        self.kind_menu.addSeparator()
+        tip = "How far round a sweep or a strip reaches"
+        self.kind_menu.addAction(make("&Width in Degrees…", "", tip, self._ask_span))
 
     def install(self, pages: Sequence[Page]) -> None:
         window = self._window
@@ -310,8 +314,28 @@ class Menus(QObject):
 
     def _treat_as(self, kind: Kind | None) -> None:
         self._document.edit(
-            "Treat As", {entry: {"kind": kind} for entry in self._document.selection}
+            "Treat As",
+            {entry: {"kind": kind, "span_deg": None} for entry in self._document.selection},
         )
+
+    def _ask_span(self) -> None:
+        def set_span(span_deg: float) -> None:
+            wishes = {}
+            for entry in self._document.selection:
+                is_strip = entry.facts and entry.facts.kind in (Kind.STRIP, Kind.PARTIAL)
+                kind = Kind.STRIP if is_strip else Kind.CYLINDER
+                wishes[entry] = {"kind": kind, "span_deg": span_deg, "strip_top": None}
+            self._document.edit("Width in Degrees", wishes)
+
+        dialog, current = QInputDialog(self._window), self._document.current
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Width in Degrees")
+        dialog.setLabelText("How many degrees does it cover, from its left edge to its right?")
+        dialog.setDoubleRange(1, 360)
+        dialog.setDoubleDecimals(1)
+        dialog.setDoubleValue(360 * current.crop.width if current else 360)
+        dialog.doubleValueSelected.connect(set_span)
+        dialog.open()
 
     def _show_about(self) -> None:
         QMessageBox.about(self._window, "About upright360", _ABOUT)

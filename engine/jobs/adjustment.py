@@ -65,6 +65,7 @@ class Adjustment:
         return replace(
             task,
             correction=task.correction or (Correction(self.tilt) if self.tilt else None),
+            provisional=bool(self.tilt and not (task.correction or self.settles_tilt)),
             yaw_deg=task.yaw_deg if has_yaw else self.yaw_deg or None,
             strip_top=task.strip_top if is_placed else self.strip_top,
             kind=task.kind or kind,

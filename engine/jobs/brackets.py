@@ -83,18 +83,17 @@ class ExposureSet:
         span_deg: float | None,
         cancelled: CancelCheck | None,
     ) -> Estimate:
+        read = partial(read_picture, kind=kind, span_deg=span_deg)
         with self._estimating:
-            self._estimate = self._estimate or estimate_set(
-                self.paths, leveller, kind=kind, span_deg=span_deg, cancelled=cancelled
-            )
+            self._estimate = self._estimate or _estimate(self.paths, leveller, read, cancelled)
             return self._estimate
 
 
 def brackets_among(shots: Iterable[Shot], view_of: ViewOf) -> list[tuple[Path, ...]]:
-    return [frames for run in candidates(shots) for frames in split_by_view(run, view_of)]
+    return [frames for run in _runs(shots) for frames in _split_by_view(run, view_of)]
 
 
-def candidates(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
+def _runs(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
     """Runs of frames that follow closely, each exposed unlike the one before. Reads no files."""
     frames = sorted(
         _Frame(str(shot.path.parent), shot.size, tags.taken, shot.path, ev, tags.exposure_s or 0)
@@ -110,7 +109,7 @@ def candidates(shots: Iterable[Shot]) -> list[tuple[Path, ...]]:
     return [tuple(frame.path for frame in run) for run in runs if len(run) > 1]
 
 
-def split_by_view(paths: Sequence[Path], view_of: ViewOf) -> list[tuple[Path, ...]]:
+def _split_by_view(paths: Sequence[Path], view_of: ViewOf) -> list[tuple[Path, ...]]:
     """The sets of two or more, within a run, that show the same view in the same pose."""
     sets: list[list[Path]] = []
     recent: list[np.ndarray] = []
@@ -154,17 +153,14 @@ def find_brackets(
     return brackets_among(shots(), _views(read_picture, cancelled))
 
 
-def estimate_set(
+def _estimate(
     paths: Sequence[Path],
     leveller: Leveller,
-    *,
-    kind: Kind | None = None,
-    span_deg: float | None = None,
-    cancelled: CancelCheck | None = None,
+    read: Callable[..., Picture],
+    cancelled: CancelCheck | None,
 ) -> Estimate:
     """The surest estimate among the best-exposed frames. An export no longer shows the tilt."""
     paths = [path for path in paths if _is_original(path)] or paths
-    read = partial(read_picture, kind=kind, span_deg=span_deg)
     frames = _best_exposed(paths, _views(read, cancelled)) or paths[:1]
     pictures = (read(path, min_width=ESTIMATE_WIDTH) for path in frames)
     estimates = [leveller.estimate(picture, cancelled) for picture in pictures]

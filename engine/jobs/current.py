@@ -72,7 +72,9 @@ def recipe_of(task: Task, crop: Crop) -> ExportRecipe:
 
 
 def _further_wishes(task: Task) -> list[str]:
-    return _words({"span": task.span_deg and _numbers(task.span_deg)})
+    return _words(
+        {"span": task.span_deg and _numbers(task.span_deg), "provisional": task.provisional}
+    )
 
 
 def _words(values: Mapping[str, object]) -> list[str]:

@@ -152,13 +152,13 @@ class ExportJob:
         feedback.notices[:0] = picture.notices
         correction = task.correction_by(estimate)
         record = replace(record, correction=correction, levelled=not options.metadata_only)
-        if estimate and task.correction is None:
+        if estimate and task.takes_verdict:
             record = replace(
                 record,
                 uncertainty_deg=float(estimate.uncertainty_deg),
                 needs_review=bool(estimate.needs_review),
             )
-            if picture.tags.levelled_here:
+            if picture.tags.levelled_here and task.correction is None:
                 feedback.notices.append(
                     "This is an earlier export, so it takes no estimated or shared tilt; "
                     "give angles to change it."

@@ -54,13 +54,13 @@ class Reading:
         self, task: Task, leveller: LazyLeveller, notices: Notices, cancelled: CancelCheck | None
     ) -> tuple[Picture, Estimate | None]:
         """The picture in its place on the sphere, and the estimate if the task has use for one."""
-        if task.correction is None and task.estimate is None:
+        if task.takes_verdict and task.estimate is None:
             leveller.start_loading()
         picture = self.picture(task)
         require_panorama(picture)
         picture, estimate = _placed(picture, task), task.estimate
         stop_if(cancelled)
-        is_wanted = task.correction is None or (task.finds_horizon and picture.crop_is_guess)
+        is_wanted = task.takes_verdict or (task.finds_horizon and picture.crop_is_guess)
         if estimate is None and is_wanted:
             estimate = self._estimate(picture, task, leveller, cancelled)
         if picture.crop_is_guess:

@@ -36,6 +36,8 @@ class Task:
     """For a strip without tags, in place of `horizon`: its top, from 0 at the zenith to 1."""
     finds_horizon: bool = False
     """Estimate such a strip's height even though the correction is given."""
+    provisional: bool = False
+    """The correction is given, but does not settle the estimate's doubt."""
     facing: Facing | None = None
     """Write this direction to the tags, in place of levelling."""
     options: ExportOptions | None = None
@@ -56,6 +58,11 @@ class Task:
     @property
     def total_yaw_deg(self) -> float:
         return (self.yaw_deg or 0.0) + (self.correction.yaw_deg if self.correction else 0.0)
+
+    @property
+    def takes_verdict(self) -> bool:
+        """Whether the estimate says how sure the result is."""
+        return self.facing is None and (self.correction is None or self.provisional)
 
     def correction_by(self, estimate: Estimate | None) -> Correction:
         """The rotation to apply: what was given, and the estimate for the rest."""

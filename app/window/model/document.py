@@ -19,7 +19,7 @@ from upright360.app.window.model.survey import Survey
 from upright360.app.window.model.tally import Tally
 from upright360.app.window.model.undo import Changes, Edit, Removal
 from upright360.engine.files.source import Stamp
-from upright360.engine.jobs.adjustment import Adjustment, Export
+from upright360.engine.jobs.adjustment import Adjustment, Export, shared_fields
 from upright360.engine.jobs.store import Store
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop
@@ -39,7 +39,9 @@ def _unread(entry: Entry) -> Fields:
 
 def _adopting(entry: Entry, adjustment: Adjustment) -> Fields:
     fields = {"adjustment": adjustment, "export_problem": None}
-    return fields if adjustment.kind is entry.adjustment.kind else fields | _unread(entry)
+    old = entry.adjustment
+    is_read_alike = (adjustment.kind, adjustment.span_deg) == (old.kind, old.span_deg)
+    return fields if is_read_alike else fields | _unread(entry)
 
 
 class Document(QObject):
@@ -204,10 +206,8 @@ class Document(QObject):
             }
         )
         for bracket in sets:
-            tilts = {mate.adjustment.tilt for mate in bracket}
-            if None in tilts and len(tilts) == 2:  # adjusted before the rest of its set was read
-                first = next(mate.adjustment for mate in bracket if mate.adjustment.tilt)
-                fields = {"tilt": first.tilt, "accepted": first.accepted, "yaw_deg": first.yaw_deg}
+            # Some may have been adjusted before the rest of their set was read.
+            if fields := shared_fields([mate.adjustment for mate in bracket]):
                 self.edit("Share Tilt", {bracket[0]: fields})
 
     def take_survey(self, entry: Entry, revision: int, survey: Survey) -> None:

@@ -20,7 +20,7 @@ from upright360.app.window.model.survey import (
     survey,
 )
 from upright360.app.workers import Job, Lane, explain
-from upright360.engine.jobs.brackets import estimate_set
+from upright360.engine.jobs.brackets import ExposureSet
 from upright360.engine.jobs.job import estimate as estimate_file
 from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.upright.estimate import Estimate, Mappings
@@ -36,7 +36,7 @@ def _awaits_news(entry: Entry, must_group: bool) -> bool:
         return entry.needs_survey
     if entry.is_photo:
         return entry.direction.state is State.WAITING
-    if entry.adjustment.tilt and not entry.facts.crop_is_guess:
+    if entry.adjustment.settles_tilt and not entry.facts.crop_is_guess:
         return False
     return entry.needs_estimate or (must_group and entry.facts.tags.exposure_ev is not None)
 
@@ -146,7 +146,7 @@ class Estimator(QObject):
         return self._urgent[0] if self._urgent else None
 
     def _survey(self, entry: Entry) -> None:
-        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
+        path, adjustment, revision = entry.path, entry.adjustment, entry.revision
 
         def done(found: Survey) -> None:
             self._document.take_survey(entry, revision, found)
@@ -154,7 +154,7 @@ class Estimator(QObject):
 
         self._lane.submit(
             self,
-            lambda job: survey(path, kind, THUMBNAIL_WIDTH)[0],
+            lambda job: survey(path, adjustment, THUMBNAIL_WIDTH)[0],
             done,
             lambda error: done(failed_survey(error)),
         )
@@ -164,7 +164,7 @@ class Estimator(QObject):
         surveys = {entry: entry.survey for entry in entries.values()}
         facts = {path: e.facts for path, e in entries.items() if e.facts and e.is_panorama}
 
-        def done(sets: list[list[Path]]) -> None:
+        def done(sets: list[tuple[Path, ...]]) -> None:
             self._grouped = surveys
             self._document.set_brackets([tuple(entries[path] for path in paths) for paths in sets])
             self._regroup()
@@ -173,18 +173,18 @@ class Estimator(QObject):
         self._lane.submit(self, lambda job: exposure_sets(facts), done, lambda error: done([]))
 
     def _estimate(self, entry: Entry) -> None:
-        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
-        bracket = sorted(mate.path for mate in entry.bracket)
-
+        path, adjustment, revision = entry.path, entry.adjustment, entry.revision
+        bracket = [mate.path for mate in entry.bracket]
         lazy = self._leveller
 
         def work(job: Job) -> tuple[Estimate, str]:
             leveller = lazy.get(job.cancelled)
+            kind, span_deg = adjustment.kind, adjustment.span_deg
             if bracket:
-                estimate = estimate_set(bracket, leveller, kind=kind, cancelled=job.cancelled)
+                estimate = ExposureSet(bracket).estimate(leveller, kind, span_deg, job.cancelled)
             else:
                 estimate = estimate_file(
-                    path, kind=kind, leveller=leveller, cancelled=job.cancelled
+                    path, kind=kind, span_deg=span_deg, leveller=leveller, cancelled=job.cancelled
                 )
             return estimate, leveller.device_name
 

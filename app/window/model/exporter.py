@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -16,7 +17,7 @@ from upright360.engine.errors import Cancelled
 from upright360.engine.jobs.adjustment import Export
 from upright360.engine.jobs.batch import level_many
 from upright360.engine.jobs.current import ExportRecipe
-from upright360.engine.jobs.loader import LevellerSource
+from upright360.engine.jobs.loader import LevellerFactory
 from upright360.engine.jobs.task import Failed, Levelled
 
 
@@ -45,11 +46,11 @@ class Exporter(QObject):
     finished = Signal(Report)
 
     def __init__(
-        self, document: Document, estimator: Estimator, lane: Lane, load: LevellerSource = None
+        self, document: Document, estimator: Estimator, lane: Lane, weights: Path | None
     ) -> None:
-        """`load` only names the weights in an export's mark: each task carries its estimate."""
+        """`weights` are only named in an export's mark: each task carries its estimate."""
         super().__init__(document)
-        self._load = load
+        self._weights = weights
         self._document, self._estimator, self._lane = document, estimator, lane
         self._queue: list[Report] = []
         self._awaited: Entry | None = None
@@ -106,7 +107,7 @@ class Exporter(QObject):
             for result in level_many(
                 tasks,
                 options=order.options,
-                leveller=self._load,
+                leveller=LevellerFactory(weights=self._weights),
                 protected=protected,
                 progress=lambda share: job.post(partial(self._set_share, share)),
                 cancelled=job.cancelled,

@@ -168,10 +168,10 @@ class Preview(QObject):
         stops: float,
         arrived: Callable[[Survey, Source], None],
     ) -> None:
-        path, kind, nothing = entry.path, entry.adjustment.kind, Source(entry, entry.revision, ())
+        path, adjustment, nothing = entry.path, entry.adjustment, Source(entry, entry.revision, ())
 
         def work(job: Job) -> tuple[Survey, Source]:
-            found, picture = survey(path, kind, width)
+            found, picture = survey(path, adjustment, width)
             stop_if(job.cancelled)
             if picture is None or found.facts is None:
                 return found, nothing

@@ -17,16 +17,10 @@ from upright360.engine.files.read import pixel_key, read_picture
 from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.files.tags import Tags
 from upright360.engine.jobs import brackets
+from upright360.engine.jobs.adjustment import Adjustment
 from upright360.engine.sphere.projection import Crop
 
 THUMBNAIL_WIDTH = 256
-
-
-def change_since(path: Path, stamp: Stamp | None) -> str | None:
-    """A reason not to export, unless the file is still the one that was shown."""
-    return (
-        None if stamp_of(path) == stamp else f"{path}: it has changed or gone since it was shown."
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +68,13 @@ def _camera(picture: Picture) -> str:
     return (model if repeats_make else f"{make} {model}").strip()[:60]
 
 
-def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Picture | None]:
+def survey(path: Path, adjustment: Adjustment, min_width: int) -> tuple[Survey, Picture | None]:
     stamp, key = stamp_of(path), None  # first, so that a write during the read shows as a change
     try:
         key = pixel_key(path)
-        picture = read_picture(path, kind=kind, min_width=min_width)
+        picture = read_picture(
+            path, kind=adjustment.kind, span_deg=adjustment.span_deg, min_width=min_width
+        )
     except UprightError as error:
         return Survey(stamp, key, None, str(error)), None
     facts = Facts(
@@ -96,11 +92,7 @@ def survey(path: Path, kind: Kind | None, min_width: int) -> tuple[Survey, Pictu
     return Survey(stamp, key, facts), picture
 
 
-def exposure_sets(facts: Mapping[Path, Facts]) -> list[list[Path]]:
+def exposure_sets(facts: Mapping[Path, Facts]) -> list[tuple[Path, ...]]:
     """The brackets among surveyed files."""
     shots = [brackets.Shot(path, f.tags, (f.width, f.height)) for path, f in facts.items()]
-    return [
-        list(paths)
-        for run in brackets.candidates(shots)
-        for paths in brackets.split_by_view(run, lambda path: facts[path].thumbnail)
-    ]
+    return brackets.brackets_among(shots, lambda path: facts[path].thumbnail)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QDoubleSpinBox
 
 from tests import scenes
 from tests.app.window.driver import pause, until
@@ -11,7 +12,9 @@ from tests.app.window.test_many_files import CTRL
 from upright360.app.window.model import exporter
 from upright360.app.window.views import export_dialog
 from upright360.engine.errors import stop_if
-from upright360.engine.files.read import read_header
+from upright360.engine.files.metadata.record import read_record
+from upright360.engine.files.read import read_header, read_picture
+from upright360.engine.jobs.job import level
 from upright360.resources import SAMPLE
 
 
@@ -112,6 +115,29 @@ def test_the_end_names_what_failed_and_what_needs_a_look(user, shoot, photos, tm
     assert "still to check: foggy.png" in said
     assert "torn.jpg" in said
     assert names(tmp_path / "out") == ["fine.png", "foggy.png"]
+
+
+def test_a_doubtful_export_has_the_mark_that_level_gives_it(user, shoot, script, tmp_path):
+    user.open(source := shoot("foggy.png", doubt=6))
+    user.export(tmp_path / "out")
+    again = level(source, tmp_path / "out" / "foggy.png", leveller=pytest.fail)
+    assert again.already_done and again.needs_review
+    own = level(source, tmp_path / "own.png", leveller=script).destination
+    assert own.read_bytes() == again.destination.read_bytes()
+    user.press("Y")
+    user.export(tmp_path / "out")
+    assert not read_record(read_header(again.destination).metadata.xmp).needs_review
+
+
+def test_a_sweep_is_exported_at_the_width_that_is_typed(user, shoot, tmp_path):
+    user.open(shoot("sweep.png", 0, 0, pixels=scenes.room(512)[80:176, :200]))
+    user.press("Alt+A", "T", "W")
+    user.fill(user.dialog().findChild(QDoubleSpinBox), "140")
+    until(lambda: user.entry.crop.width == pytest.approx(140 / 360))
+    user.activate()
+    user.export(tmp_path / "out")
+    export = read_picture(tmp_path / "out" / "sweep.png")
+    assert (export.kind, export.crop.width) == ("cylinder", pytest.approx(140 / 360, abs=0.003))
 
 
 def test_a_loss_is_told_once_with_the_pictures_that_it_is_about(user, shoot, photos, tmp_path):

@@ -84,6 +84,12 @@ def test_a_stored_kind_and_height_place_a_strip(store):
     assert read_picture("b.png").crop.top == pytest.approx(0.2) and not result.notices
 
 
+def test_a_tilt_that_settles_one_axis_keeps_the_estimates_doubt(store):
+    source = adjust(store, save(Path("a.jpg")), tilt=BY_HAND, half_guided=BY_HAND)
+    result = level(source, "b.jpg", adjusted=True, leveller=FixedLeveller(needs_review=True))
+    assert result.correction.tilt == BY_HAND and result.needs_review
+
+
 def test_one_adjusted_frame_turns_its_whole_bracket(store):
     frames = [frame(Path(f"{n}.jpg"), stops, n) for n, stops in enumerate((-2, 0, 2))]
     adjust(store, frames[1], tilt=BY_HAND, yaw_deg=30)
