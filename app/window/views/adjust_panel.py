@@ -146,6 +146,6 @@ class AdjustPanel(QWidget):
     def _place_strip(self, middle_deg: float, gesture: object) -> None:
         if entry := self._document.current:
             height = entry.crop.height
-            top = min(max(0.5 - middle_deg / 180 - height / 2, 0.0), 1 - height)
+            top = max(0.5 - middle_deg / 180 - height / 2, -1.0)  # padding may pass a pole
             self._document.adjust("Strip Height", gesture, strip_top=top)
             self._show()

@@ -216,6 +216,17 @@ def test_the_user_places_a_strip_and_it_is_never_stretched(user, shoot, tmp_path
     assert user.entry.correction.tilt == LEVEL
 
 
+def test_a_padded_strip_can_be_moved_beyond_a_pole(user, shoot, tmp_path):
+    whole = scenes.room(512)
+    user.open(shoot("padded.png", 0, 0, pixels=np.vstack([whole[32:], 0 * whole[:32]])))
+    user.press("Alt+A", "T", "R")
+    until(user.panel.strip.isVisible)
+    user.fill(user.panel.strip.box, "-22.5")
+    user.export(tmp_path / "out")
+    with Image.open(tmp_path / "out" / "padded.png") as export:
+        assert np.abs(np.asarray(export)[-224:].astype(int) - whole[32:]).mean() < 1
+
+
 def test_the_kind_menu_overrides_what_a_file_seems_to_be(start, shoot, tmp_path):
     path = shoot("odd.png", pixels=scenes.photograph()[:, ::2][:400])
     user = start()
