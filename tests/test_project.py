@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,26 @@ def test_imports_keep_to_their_layers(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "3 kept, 0 broken" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_layers_are_those_of_the_docs_and_leave_no_folder_out():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]
+    enforced = [
+        re.findall(r"upright360\.([\w.]+)", layer) for layer in contracts["contracts"][0]["layers"]
+    ]
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    table = page.partition("## Where things are")[2].partition("\n## ")[0]
+    stated = [
+        [name.replace("/", ".") for name in re.findall(r"`([\w/]+?)(?:/|\.py)`", cell)]
+        for cell in re.findall(r"^\| (`[^|]+)", table, re.MULTILINE)
+    ]
+    assert enforced[::-1] == stated
+    folders = {
+        ".".join(path.parts[-3:-1])
+        for name in FOLDERS
+        for path in (ROOT / name).glob("*/__init__.py")
+    }
+    assert folders <= {name for row in stated for name in row}
 
 
 def test_one_module_of_the_app_knows_threads():
