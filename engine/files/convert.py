@@ -68,7 +68,11 @@ def converted(
         lost.append("EXIF block")
     if has_alpha(layers[0].pixels) and format in _WITHOUT_ALPHA:
         lost.append("transparency")
-    pixels, metadata = _pixels(layers[0].pixels, metadata, source, target, notices)
+    pixels = layers[0].pixels
+    if metadata.exposure:  # only Radiance can say that its values are not the light itself
+        with np.errstate(over="ignore"):
+            pixels = pixels / np.array(metadata.exposure, np.float32)
+    pixels, metadata = _pixels(pixels, replace(metadata, exposure=None), source, target, notices)
     if lost:
         notices.append(f"Not carried into {format.label}: {', '.join(lost)}.")
     return [Layer(pixels)], metadata

@@ -25,15 +25,12 @@ class Facing:
 def facing_tags(metadata: Metadata, picture: Picture, facing: Facing, notices: Notices) -> Metadata:
     if picture.kind is not Kind.FLAT and not (picture.crop_is_guess or picture.span_is_guess):
         metadata = export.placed(metadata, picture)
-    bearing = pose.as_bearing(facing.heading_deg)
-    xmp = metadata.xmp.updated(
-        {"GPano:PoseHeadingDegrees": 0, "exif:GPSImgDirection": 0, "exif:GPSImgDirectionRef": "T"}
-    )
-    metadata = pose.with_tilt(replace(metadata, xmp=xmp), facing.tilt, notices)
-    metadata = pose.with_bearings(metadata, lambda _: bearing, notices)
-    with costs_only("EXIF block", notices):
-        exif = Exif(metadata.exif) if metadata.exif else Exif.blank()
-        if facing.position and picture.tags.latitude is None:
-            exif = exif.with_position(facing.position.latitude, facing.position.longitude)
-        metadata = replace(metadata, exif=exif.with_true_bearing(bearing).file.to_bytes())
+    metadata = pose.with_tilt(metadata, facing.tilt, notices, flat=picture.kind is Kind.FLAT)
+    metadata = pose.with_heading(metadata, facing.heading_deg, notices)
+    if facing.position and picture.tags.latitude is None:
+        with costs_only("EXIF block", notices):
+            exif = Exif(metadata.exif).with_position(
+                facing.position.latitude, facing.position.longitude
+            )
+            metadata = replace(metadata, exif=exif.file.to_bytes())
     return metadata

@@ -20,6 +20,8 @@ from upright360.engine.files.storage import Layer
 from upright360.engine.sphere.resample import Interpolation
 
 _SECOND_EYE = "GImage:Data"
+_MOTION = ("GCamera:MotionPhoto", "GCamera:MicroVideo", "Container:")
+_DYNAMIC_DEPTH = ("Device:", "XdmDevice:")
 _THUMBNAIL_WIDTH = 160
 
 
@@ -27,12 +29,7 @@ def rotated_with(
     metadata: Metadata, rotation: Rotation | None, format: Format, notices: Notices
 ) -> Metadata:
     """Rotate what can be, and remove the rest with its tags. No rotation means none is needed."""
-    if any(not one.is_gain_map for one in metadata.attachments):
-        notices.append("The embedded previews or further images were removed.")
-    if metadata.trailer:
-        notices.append("The data after the image (motion, video or maker's records) was removed.")
-    xmp = metadata.xmp.without("GCamera:MotionPhoto", "GCamera:MicroVideo", "Container:")
-    metadata = _with_gain_map(replace(metadata, xmp=xmp, trailer=b""), rotation, format, notices)
+    metadata = _with_gain_map(without_appended(metadata, notices), rotation, format, notices)
     if rotation and (text := metadata.xmp.text(_SECOND_EYE)):
         try:
             # Cardboard Camera leaves off the padding.
@@ -45,6 +42,19 @@ def rotated_with(
             xmp = metadata.xmp.without("GImage:")
         metadata = replace(metadata, xmp=xmp)
     return metadata
+
+
+def without_appended(metadata: Metadata, notices: Notices, keep_images: bool = False) -> Metadata:
+    """Without what follows the picture, and the tags that point to it. A gain map stays."""
+    kept = tuple(one for one in metadata.attachments if keep_images or one.is_gain_map)
+    if kept != metadata.attachments:
+        notices.append("The embedded previews or further images were removed.")
+    if metadata.trailer:
+        notices.append("The data after the image (motion, video or maker's records) was removed.")
+    if metadata.xmp.has(*_DYNAMIC_DEPTH):
+        notices.append("The depth map was removed, with its tags.")
+    xmp = metadata.xmp.without(*_MOTION, *_DYNAMIC_DEPTH)
+    return replace(metadata, xmp=xmp, attachments=kept, trailer=b"")
 
 
 def _with_gain_map(
@@ -74,7 +84,7 @@ def _with_gain_map(
 
 def _announces_gain_map(value: object) -> bool:
     is_segment = isinstance(value, jpeg_segments.Segment)
-    return is_segment and value.is_a(jpeg_segments.APP2, mpf.ISO_GAIN_MAP)  # type: ignore[attr-defined]
+    return is_segment and value.is_a(jpeg_segments.APP2, jpeg_segments.ISO_GAIN_MAP)  # type: ignore[attr-defined]
 
 
 def _rotated_jpeg(data: bytes, rotation: Rotation, interpolation: Interpolation | None) -> bytes:

@@ -25,9 +25,13 @@ from upright360.engine.sphere.projection import Panoramic
 from upright360.engine.sphere.tilt import LEVEL
 
 _ROTATING_SHARE = 0.7  # of the progress; the rest is encoding
+_REMOTE_SIGNATURE = "dcterms:provenance"  # the address of Content Credentials
 # XMP that describes places in the old picture, with its name for the user.
 _STALE_XMP = {
     "GDepth:": "depth map",
+    "GFocus:": "depth map",
+    "Iptc4xmpExt:ImageRegion": "marked regions",
+    "acdsee-rs:Regions": "marked regions",
     "mwg-rs:Regions": "marked regions",
     "MP:RegionInfo": "marked regions",
     "GPano:LargestValidInteriorRect": "",
@@ -98,11 +102,13 @@ def levelled_tags(metadata: Metadata, rotation: Rotation, notices: Notices) -> M
         stale = {name: None for start, name in _STALE_XMP.items() if name and xmp.has(start)}
         notices += [f"The {name} would no longer fit the picture; removed." for name in stale]
         xmp = xmp.without(*_STALE_XMP)
+    if not correction.is_identity:
+        notices += pose.stale_poses(metadata)
     width, height = rotation.file_size
     sizes = dict.fromkeys(("tiff:ImageWidth", "exif:PixelXDimension"), width)
     sizes |= dict.fromkeys(("tiff:ImageLength", "exif:PixelYDimension"), height)
     metadata = replace(metadata, xmp=xmp.replaced({"tiff:Orientation": 1, **sizes}))
-    return pose.edit_exif(metadata, lambda exif: exif.set_upright_size(width, height), notices)
+    return blocks.edit_exif(metadata, lambda exif: exif.set_upright_size(width, height), notices)
 
 
 def placed(metadata: Metadata, picture: Picture, grid: Panoramic | None = None) -> Metadata:
@@ -113,7 +119,7 @@ def placed(metadata: Metadata, picture: Picture, grid: Panoramic | None = None) 
             f"{picture.path}: at this height it reaches beyond a pole, which tags alone cannot say."
         )
     xmp = gpano.with_eyes(gpano.with_grid(metadata.xmp, grid), *picture.kind.eyes)
-    return pose.edit_exif(replace(metadata, xmp=xmp), lambda exif: canvas.place(exif, grid), [])
+    return blocks.edit_exif(replace(metadata, xmp=xmp), lambda exif: canvas.place(exif, grid), [])
 
 
 def write_retagged(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
@@ -123,7 +129,8 @@ def write_retagged(picture: Picture, metadata: Metadata, file: BinaryIO, job: Jo
 
 def _write_untouched(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
     storage = picture.header.storage
-    if storage.format not in RETAGGED:  # these are lossless
+    # A TIFF is retagged by adding to a copy of it, in which unlisted bytes would stay.
+    if storage.format not in RETAGGED or (metadata.is_complete and storage.format is Format.TIFF):
         _encode(picture, list(picture.layers), storage, metadata, file, job)
         return
     with _failing_as(f"{picture.path}: this {storage.format.label} file is damaged."):
@@ -158,10 +165,12 @@ def _failing_as(message: str) -> Iterator[None]:
 
 def _without(metadata: Metadata, names: tuple[str, ...], notices: Notices) -> Metadata:
     present = {extra.name for extra in metadata.extras}
+    present |= {blocks.SIGNATURE} if metadata.xmp.has(_REMOTE_SIGNATURE) else set()
     notices += [
         f"The {name} no longer holds, so it was removed." for name in names if name in present
     ]
-    return replace(metadata, extras=tuple(e for e in metadata.extras if e.name not in names))
+    extras = tuple(extra for extra in metadata.extras if extra.name not in names)
+    return replace(metadata, extras=extras, xmp=metadata.xmp.without(_REMOTE_SIGNATURE))
 
 
 def _with_thumbnail(
@@ -172,4 +181,4 @@ def _with_thumbnail(
             lambda room: embedded.thumbnail(layer.pixels, metadata, storage.premultiplied, room)
         )
 
-    return pose.edit_exif(metadata, rebuild, notices)
+    return blocks.edit_exif(metadata, rebuild, notices)

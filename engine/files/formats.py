@@ -68,7 +68,7 @@ _MAGIC = {
     Format.JPEG: (b"\xff\xd8\xff",),
     Format.PNG: (b"\x89PNG\r\n\x1a\n",),
     Format.TIFF: (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    Format.HDR: (b"#?RADIANCE", b"#?RGBE"),
+    Format.HDR: (b"#?",),  # then the name of the program that wrote it
     Format.EXR: (b"v/1\x01",),
 }
 _QUALITIES = {Format.JPEG: 95, Format.WEBP: 95, Format.AVIF: 90}

@@ -66,3 +66,13 @@ def read_span(file: BinaryIO, span: Span) -> bytes:
 def read_all(file: BinaryIO) -> bytes:
     file.seek(0)
     return file.read()
+
+
+def read_trailer(file: BinaryIO, at: int) -> bytes:
+    """What follows the image, unless it is only padding."""
+    file.seek(at)
+    return unless_padding(file.read())
+
+
+def unless_padding(data: bytes) -> bytes:
+    return data if data.strip(b"\0\xff\r\n") else b""

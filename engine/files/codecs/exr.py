@@ -6,16 +6,18 @@ import io
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
 import OpenEXR
 
-from upright360.engine.files.codecs import Job, read_exactly, read_span
+from upright360.engine.files.codecs import Job, read_all, read_exactly, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices
+from upright360.engine.files.metadata.text import as_text
 from upright360.engine.files.storage import Layer, Span, Storage, Unsupported
 
 OpenEXR.set_global_thread_count(cv2.getNumThreads())
@@ -37,13 +39,17 @@ def _name(file: BinaryIO) -> bytes:
     return name
 
 
-def _attributes(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+def _attributes(file: BinaryIO) -> dict[bytes, bytes]:
     """The library's own reader gives neither the pixel types nor where the pixels start."""
+    return {name: value for name, _, value in _typed_attributes(file)}
+
+
+def _typed_attributes(file: BinaryIO) -> Iterator[tuple[bytes, bytes, bytes]]:
     for _ in range(_MOST_ATTRIBUTES):
         if not (name := _name(file)):
             return
-        _name(file)
-        yield name, read_exactly(file, int.from_bytes(read_exactly(file, 4), "little"))
+        kind = _name(file)
+        yield name, kind, read_exactly(file, int.from_bytes(read_exactly(file, 4), "little"))
     raise ValueError("no end to the header")
 
 
@@ -82,8 +88,8 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
     flags = int.from_bytes(read_span(file, (4, 4)), "little")
     if flags & _DEEP:
         raise Unsupported("deep OpenEXR is not supported; flatten it first")
-    attributes = dict(_attributes(file))
-    if flags & _MULTIPART and dict(_attributes(file)):
+    attributes = _attributes(file)
+    if flags & _MULTIPART and _attributes(file):
         raise Unsupported("OpenEXR with several parts is not supported; save the picture as one")
     span = _pixel_span(file, flags, is_tiled=b"tiles" in attributes)
     types = _channel_types(attributes[b"channels"])
@@ -116,26 +122,60 @@ def decode(
     file: BinaryIO, storage: Storage, metadata: Metadata, min_width: int, notices: Notices
 ) -> tuple[list[Layer], Metadata]:
     file.seek(8)
-    mixed_types = len(set(_channel_types(dict(_attributes(file))[b"channels"]))) > 1
-    file.seek(0)
-    image = OpenEXR.File(file, separate_channels=mixed_types)
-    header = dict(image.header())
+    mixed_types = len(set(_channel_types(_attributes(file)[b"channels"]))) > 1
+    readable, texts = _with_plain_text(file)
+    image = OpenEXR.File(readable, separate_channels=mixed_types)
+    header = {**image.header(), **texts}
     planes = {
         name: _on_display_window(np.atleast_3d(channel.pixels), header)
         for name, channel in image.channels().items()
     }
-    extras = tuple(
-        Extra(_label(name), (name, value))
-        for name, value in header.items()
-        if name not in _STRUCTURE
-    )
+    extras = tuple(_extra(*pair) for pair in header.items() if pair[0] not in _STRUCTURE)
     return _layers(planes), replace(metadata, extras=extras)
 
 
-def _label(attribute: str) -> str:
-    if attribute == "preview":
-        return blocks.PREVIEW
-    return "" if attribute in _REQUIRED else f"attribute {attribute!r}"
+def _with_plain_text(file: BinaryIO) -> tuple[BinaryIO, dict[str, str | list[str]]]:
+    """The library fails on text that is not UTF-8. It gets a copy with that masked, and the
+    attributes that were masked come with it."""
+    file.seek(8)
+    header, texts = bytearray(), dict[str, str | list[str]]()
+    for name, kind, value in _typed_attributes(file):
+        name = _masked(name)
+        parts = _strings(value) if kind == b"stringvector" else [value] * (kind == b"string")
+        if any(part != _masked(part) for part in parts):
+            decoded = [as_text(part) for part in parts]
+            texts[name.decode()] = decoded[0] if kind == b"string" else decoded
+        if kind == b"stringvector":
+            value = b"".join(len(part).to_bytes(4, "little") + _masked(part) for part in parts)
+        elif kind in (b"string", b"chlist"):
+            value = _masked(value)
+        header += b"\0".join([name, kind, len(value).to_bytes(4, "little") + value])
+    if header != read_span(file, (8, len(header))):
+        file = io.BytesIO(read_all(file))
+        file.seek(8)
+        file.write(header)
+    file.seek(0)
+    return file, texts
+
+
+def _masked(text: bytes) -> bytes:
+    return text.decode(errors="surrogateescape").encode(errors="replace")
+
+
+def _strings(vector: bytes) -> list[bytes]:
+    file, parts = io.BytesIO(vector), []
+    while size := file.read(4):
+        parts.append(read_exactly(file, int.from_bytes(size, "little")))
+    return parts
+
+
+def _extra(attribute: str, value: object) -> Extra:
+    name = "" if attribute in _REQUIRED else f"attribute {attribute!r}"
+    if isinstance(value, str | bytes):
+        text = value.decode() if isinstance(value, bytes) else value
+        return Extra(name, (attribute, text), None, text.encode(), partial(_extra, attribute))
+    name = blocks.PREVIEW if attribute == "preview" else name
+    return Extra(name, (attribute, value), is_technical=isinstance(value, int | float))
 
 
 def _on_display_window(pixels: np.ndarray, header: dict[str, Any]) -> np.ndarray:

@@ -19,6 +19,7 @@ from upright360.engine.sphere.samples import row_bands
 
 _FORMAT = b"FORMAT=32-bit_rle_rgbe"
 _XMP = b"# xmp-base64 "  # in short lines, since some readers have a 128-byte buffer
+_FACTORS = (b"EXPOSURE=", b"COLORCORR=")
 _LONGEST_HEADER = 2**22
 _ORIENTATIONS = {b"-Y+X": 1, b"-Y-X": 2, b"+Y-X": 3, b"+Y+X": 4}
 _ORIENTATIONS |= {b"+X-Y": 5, b"-X-Y": 6, b"-X+Y": 7, b"+X+Y": 8}
@@ -49,9 +50,32 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
                 chromaticities = tuple(map(float, line.partition(b"=")[2].split()))
     kept = [line for line in lines[1:] if not line.startswith((_XMP, b"FORMAT="))]
     # VIEW gives the camera's old direction.
-    extras = [Extra("header text", line) for line in kept if not line.startswith(b"VIEW=")]
+    extras = [_line(line) for line in kept if not line.startswith(b"VIEW=")]
     xmp = blocks.checked_xmp(packet, notices)
-    return storage, Metadata(xmp=xmp, chromaticities=chromaticities, extras=tuple(extras))
+    return storage, Metadata(
+        xmp=xmp,
+        chromaticities=chromaticities,
+        extras=tuple(extras),
+        exposure=_exposure(kept, notices),
+    )
+
+
+def _line(text: bytes) -> Extra:
+    name = "" if text.startswith((*_FACTORS, b"PRIMARIES=")) else "header text"
+    return Extra(name, b" ".join(text.splitlines()) or b"#", text=text, with_text=_line)
+
+
+def _exposure(lines: list[bytes], notices: Notices) -> tuple[float, ...] | None:
+    """Each program that scales the values adds a line."""
+    product = np.ones(3)
+    for line in lines:
+        if line.startswith(_FACTORS):
+            with costs_only("exposure", notices):
+                factor = np.array(line.partition(b"=")[2].split(), float)
+                if not ((factor > 1e-30) & (factor < 1e30)).all():
+                    raise ValueError("no factor")
+                product = (product * factor).clip(1e-30, 1e30)
+    return None if (product == 1).all() else tuple(product.tolist())
 
 
 def decode(

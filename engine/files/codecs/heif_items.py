@@ -9,6 +9,7 @@ from __future__ import annotations
 import io
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -17,6 +18,7 @@ from upright360.engine.files.storage import Span
 
 _LARGEST_INDEX = 2**24
 _MOST_EXTENTS = 100_000
+_OWN = (b"ftyp", b"meta", b"mdat", b"free", b"skip")
 _REBUILT = (b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat")
 
 
@@ -106,6 +108,19 @@ def read_container(file: BinaryIO) -> Container:
     return Container(
         read_span(file, top[b"ftyp"]), int.from_bytes(boxes[b"pitm"][4:]), items, others
     )
+
+
+def outer_boxes(file: BinaryIO) -> list[tuple[bytes, Span]]:
+    """Those besides the items' own, heads included. What is no box comes last, with no kind."""
+    found, at, end = [], 0, file.seek(0, 2)
+    with suppress(ValueError, EOFError):
+        for kind, (start, size) in _boxes(file):
+            if start + size > end and kind != b"mdat":
+                break
+            if kind not in _OWN:
+                found.append((kind, (at, start + size - at)))
+            at = start + size
+    return [*found, (b"", (at, end - at))] if at < end else found
 
 
 def _read_locations(box: bytes, inline: bytes, items: dict[int, Item], file_size: int) -> None:

@@ -84,13 +84,24 @@ def _split(data: bytes) -> tuple[list[Segment], list[bytes | memoryview], bytes]
     """A file's segments, the parts that code its pixels, and what follows the image."""
     file = io.BytesIO(data)
     head = segments.read_head(file)
-    end = segments.end_of_image(data, file.tell())
-    if end is None and _frame(head).marker == _PROGRESSIVE:
+    end, has_marker = segments.end_of_image(data, file.tell())
+    # Without its end marker a file may still be whole, but only the strict decoder would know.
+    if not has_marker and (_frame(head).marker == _PROGRESSIVE or _is_unusual(head)):
         raise EOFError
     tables = b"".join(segment.to_bytes() for segment in head if segment.codes_pixels)
     scans = memoryview(data)[file.tell() : end]
-    # Without its end marker a file may still be whole; the decoder will know.
-    return head, [tables, scans] if end else [tables, scans, END], data[end:] if end else b""
+    return head, [tables, scans] if has_marker else [tables, scans, END], data[end:]
+
+
+def _is_unusual(head: list[Segment]) -> bool:
+    """Whether its chroma is sampled in a way that libjpeg-turbo's quick interface refuses."""
+    try:
+        simplejpeg.decode_jpeg_header(
+            b"".join([START, *(s.to_bytes() for s in head if s.codes_pixels), END])
+        )
+    except (ValueError, KeyError) as error:
+        return isinstance(error, KeyError) or "subsampling" in str(error)
+    return False
 
 
 def coded_pixels(file: BinaryIO) -> list[bytes | memoryview]:
@@ -104,6 +115,12 @@ def decode(
     jfif = [segment.to_bytes() for segment in head if segment.is_a(segments.APP0, segments.JFIF)]
     data = b"".join([START, *jfif, *coded])
     del coded
+    attachments, trailer = mpf.split_tail(head, tail)
+    metadata = replace(metadata, attachments=attachments, trailer=trailer)
+    if _is_unusual(head):
+        import imagecodecs
+
+        return [Layer(np.atleast_3d(imagecodecs.jpeg8_decode(data)))], metadata
     # Only these reductions are fast, and only a size that they divide keeps the geometry exact.
     factor = next(
         factor
@@ -119,13 +136,12 @@ def decode(
     try:
         pixels = simplejpeg.decode_jpeg(data, **options)
     except ValueError as error:
-        if not data.endswith(END) or not any(words in str(error) for words in _HARMLESS):
+        if not any(words in str(error) for words in _HARMLESS):
             raise
         pixels = simplejpeg.decode_jpeg(data, strict=False, **options)
         if "extraneous" in str(error):
             notices.append("There are stray bytes among the pixels; check the picture for damage.")
-    attachments, trailer = mpf.split_tail(head, tail)
-    return [Layer(pixels)], replace(metadata, attachments=attachments, trailer=trailer)
+    return [Layer(pixels)], metadata
 
 
 def encode(

@@ -16,6 +16,7 @@ from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
 START, END = b"\xff\xd8", b"\xff\xd9"
 APP0, APP1, APP2, APP13, APP14, COMMENT, SCAN = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE, 0xDA
 MPF = b"MPF\0"
+ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _MORE_XMP = b"http://ns.adobe.com/xmp/extension/\0"
 _ICC = b"ICC_PROFILE\0"
@@ -26,6 +27,8 @@ _XMP_ROOM = 65_502
 _MORE_XMP_TAG = "xmpNote:HasExtendedXMP"
 _MOST_SEGMENTS = 20_000
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # neither stuffing, a restart nor padding
+_AMONG_SCANS = {0xC4, 0xCC, SCAN, 0xDB, 0xDC, 0xDD, COMMENT, *range(APP0, APP0 + 16)}
+_VIDEO = re.compile(rb"\0\0\0.ftyp", re.DOTALL)
 _TIFF_MAGIC = (b"II*\0", b"MM\0*")
 
 
@@ -65,13 +68,36 @@ def read_head(file: BinaryIO, at: int = 0) -> list[Segment]:
     raise ValueError("no scan")
 
 
-def end_of_image(data: bytes, scan_at: int) -> int | None:
-    while marker := _MARKER.search(data, scan_at):
-        scan_at = marker.end()
+def end_of_image(data: bytes, scan_at: int) -> tuple[int, bool]:
+    """Where the image ends, and whether with its end marker, which some phones leave out."""
+    at, stop = scan_at, len(data)
+    while marker := _MARKER.search(data, at):
         if marker[0] == END:
-            return scan_at
-        scan_at += int.from_bytes(data[scan_at : scan_at + 2])
-    return None
+            stop = marker.end()
+            break
+        at = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+        if marker[0][1] not in _AMONG_SCANS or not (
+            marker[0][1] == SCAN or data[at : at + 1] == b"\xff"
+        ):
+            stop = marker.start()
+            break
+    if scan_at <= (trailer_at := _samsung_trailer(data)) < stop:
+        return trailer_at, False
+    if data.endswith(END, scan_at, stop):
+        return stop, True
+    video = _VIDEO.search(data, scan_at, stop + 8)
+    return min(stop, video.start() if video else stop), False
+
+
+def _samsung_trailer(data: bytes) -> int:
+    """Where it starts, or -1. Its index comes last, and gives each record's distance back."""
+    index_at = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    if not (data.endswith(b"SEFT") and index_at > 0 and data.startswith(b"SEFH", index_at)):
+        return -1
+    entries = range(index_at + 12, len(data) - 19, 12)
+    return index_at - max(
+        (int.from_bytes(data[at + 4 : at + 8], "little") for at in entries), default=0
+    )
 
 
 def read_metadata(segments: list[Segment], notices: Notices) -> Metadata:
@@ -92,8 +118,19 @@ def read_metadata(segments: list[Segment], notices: Notices) -> Metadata:
     take(APP2, MPF)
     take(APP0, b"JFXX\0")  # a thumbnail
     jfif = [Segment(APP0, JFIF + part[:7] + b"\0\0") for part in take(APP0, JFIF)[:1]]
-    extras = tuple(Extra(_name(segment), segment, _dpi(segment)) for segment in jfif + rest)
+    extras = tuple(map(_extra, jfif + rest))
     return Metadata(blocks.checked_exif(block, notices), xmp, icc, resources, extras=extras)
+
+
+def _extra(segment: Segment) -> Extra:
+    if segment.marker == COMMENT:
+        return _comment(segment.payload)
+    is_gain_map = segment.is_a(APP2, ISO_GAIN_MAP)
+    return Extra(_name(segment), segment, _dpi(segment), is_technical=is_gain_map)
+
+
+def _comment(text: bytes) -> Extra:
+    return Extra("comment", Segment(COMMENT, text[:_ROOM]), text=text, with_text=_comment)
 
 
 def _dpi(segment: Segment) -> tuple[float, float] | None:
@@ -111,19 +148,21 @@ def _name(segment: Segment) -> str:
         return blocks.PREVIEW
     if segment.is_a(APP0 + 11, b"JP"):
         return blocks.SIGNATURE
-    return "comment" if segment.marker == COMMENT else f"APP{segment.marker - APP0} segment"
+    if segment.is_a(APP0 + 6, b"GoPro\0"):
+        return blocks.GOPRO
+    return f"APP{segment.marker - APP0} segment"
 
 
 def _joined_xmp(packets: list[bytes], chunks: list[bytes], notices: Notices) -> Xmp:
     xmp = Xmp()
     for packet in packets:
         with costs_only("XMP block", notices):
-            xmp = parse_xmp(packet, xmp)
+            xmp = parse_xmp(packet, xmp, notices)
     if chunks:
         with costs_only("extended XMP block", notices):
             key = (xmp.text(_MORE_XMP_TAG) or "").encode()
             ours = sorted(chunk[36:] for chunk in chunks if chunk[:32] == key)
-            xmp = parse_xmp(b"".join(chunk[4:] for chunk in ours), xmp)
+            xmp = parse_xmp(b"".join(chunk[4:] for chunk in ours), xmp, notices)
     return xmp.without(_MORE_XMP_TAG)
 
 

@@ -9,13 +9,13 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement
 
 from upright360.engine.files.codecs import jpeg_segments as segments
-from upright360.engine.files.codecs.jpeg_segments import APP1, APP2, MPF, Segment
+from upright360.engine.files.codecs import unless_padding
+from upright360.engine.files.codecs.jpeg_segments import APP1, APP2, ISO_GAIN_MAP, MPF, Segment
 from upright360.engine.files.metadata import ifd
 from upright360.engine.files.metadata.blocks import Attachment
 from upright360.engine.files.metadata.ifd import Field, IfdFile
 from upright360.engine.files.metadata.xmp import Xmp
 
-ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
 _GAIN_MAP_NAMES = (b"ns.adobe.com/hdr-gain-map", b"aux:hdrgainmap", b"ns.apple.com/HDRGainMap")
 _VERSION, _COUNT, _ENTRIES = 0xB000, 0xB001, 0xB002
 _PRIMARY, _HAS_DEPENDENTS, _IS_DEPENDENT, _REPRESENTATIVE = 0x030000, 1 << 31, 1 << 30, 1 << 29
@@ -37,17 +37,14 @@ def split_tail(head: list[Segment], tail: bytes) -> tuple[tuple[Attachment, ...]
             own_head = segments.read_head(file, at)
         except (ValueError, EOFError):
             break
-        end, gap = segments.end_of_image(tail, file.tell()), _unless_padding(tail[:at])
+        end, is_whole = segments.end_of_image(tail, file.tell())
+        gap = unless_padding(tail[:at])
         flags, size, *_ = entries[len(found)] if len(found) < len(entries) else (0, 0)
-        if end is None or (gap and size != end - at):
+        if not is_whole or (gap and size != end - at):
             break
         found.append(Attachment(tail[at:end], flags, any(map(_marks_gain_map, own_head))))
         gaps, tail = gaps + gap, tail[end:]
-    return tuple(found), gaps + _unless_padding(tail)
-
-
-def _unless_padding(data: bytes) -> bytes:
-    return data if data.strip(b"\0\xff\r\n") else b""
+    return tuple(found), gaps + unless_padding(tail)
 
 
 def _marks_gain_map(segment: Segment) -> bool:

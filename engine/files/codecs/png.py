@@ -7,16 +7,19 @@ import logging
 import struct
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_exactly, read_span
+from upright360.engine.files.codecs import Job, read_exactly, read_span, read_trailer
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
-from upright360.engine.files.storage import Layer, Span, Storage
+from upright360.engine.files.storage import Layer, Span, Storage, colour_count
+from upright360.engine.sphere.samples import from_working, full_scale, row_bands
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # we report damage ourselves
 
@@ -29,7 +32,16 @@ _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
 _XMP = b"XML:com.adobe.xmp"
 _RAW_PROFILE = b"Raw profile type "  # ImageMagick's and exiv2's way to store a block, in hex
 _LARGEST_TEXT = 64 * 2**20
-_NAMES = {b"caBX": blocks.SIGNATURE, b"sRGB": "", b"pHYs": "", b"tIME": ""}
+_NAMES = {
+    b"caBX": blocks.SIGNATURE,
+    b"sRGB": "",
+    b"pHYs": "",
+    b"tIME": "",
+    b"gAMA": "",
+    b"cHRM": "",
+}
+_HDR_CHUNKS = (b"mDCV", b"cLLI", b"mDCv", b"cLLi")
+_SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white first
 
 
 def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, Span]]:
@@ -55,6 +67,14 @@ def _inflate(data: bytes, room: int) -> bytes:
     return result
 
 
+def _text(kind: bytes, data: bytes, room: int) -> bytes:
+    """From what follows the keyword."""
+    if kind == b"iTXt":
+        _, _, body = data[2:].split(b"\0", 2)
+        return _inflate(body, room) if data[0] else body
+    return _inflate(data[1:], room) if kind == b"zTXt" else data
+
+
 def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
     """The name and content of the metadata block that a chunk holds, if it holds one."""
     if kind == b"eXIf":
@@ -64,11 +84,7 @@ def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
         return "icc", blocks.whole_icc(_inflate(text[1:], room))
     if kind not in _TEXTS or not keyword.startswith((_XMP, _RAW_PROFILE)):
         return None
-    if kind == b"iTXt":
-        _, _, body = text[2:].split(b"\0", 2)
-        text = _inflate(body, room) if text[0] else body
-    elif kind == b"zTXt":
-        text = _inflate(text[1:], room)
+    text = _text(kind, text, room)
     if keyword == _XMP:
         return "xmp", text
     name = keyword.removeprefix(_RAW_PROFILE).decode("latin-1").lower()
@@ -81,14 +97,44 @@ def _block(kind: bytes, data: bytes, room: int) -> tuple[str, bytes] | None:
     return (name, block) if name in ("exif", "xmp", "iptc", "8bim") else None
 
 
-def _extra(kind: bytes, data: bytes, whole: bytes) -> Extra:
+def _text_extra(keyword: bytes, text: bytes, whole: bytes = b"") -> Extra:
+    whole = whole or _chunk(b"iTXt", keyword + bytes(5) + text)
+    name = f"text {keyword[:79].decode('latin-1')!r}"
+    if keyword.startswith(_RAW_PROFILE):
+        return Extra(name, whole)
+    return Extra(name, whole, text=text, with_text=partial(_text_extra, keyword))
+
+
+def _extra(kind: bytes, data: bytes, whole: bytes, room: int) -> Extra:
     if kind in _TEXTS:
-        keyword = data[:79].partition(b"\0")[0].decode("latin-1")
-        return Extra(f"text {keyword!r}", whole)
+        keyword, _, rest = data.partition(b"\0")
+        return _text_extra(keyword, _text(kind, rest, room), whole)
     if kind == b"pHYs" and data[8:] == b"\1":  # pixels to the metre
         across, down = (round(n * 0.0254, 1) for n in struct.unpack_from(">II", data))
         return Extra("", whole, (across, down))
-    return Extra(_NAMES.get(kind, f"{kind.decode()} chunk"), whole)
+    return Extra(
+        _NAMES.get(kind, f"{kind.decode()} chunk"), whole, is_technical=kind in _HDR_CHUNKS
+    )
+
+
+def _as_profile(extras: list[Extra], is_grey: bool) -> bytes:
+    """Other formats can state PNG's gamma and primaries only as a profile. Empty for sRGB's."""
+    chunks = {extra.value[4:8]: extra.value[8:-4] for extra in extras}
+    gamma = int.from_bytes(chunks.get(b"gAMA", b"")) / 1e5 or 1 / 2.2
+    xy = _SRGB_CHROMATICITIES
+    if b"cHRM" in chunks:
+        xy = tuple(value / 1e5 for value in struct.unpack(">8I", chunks[b"cHRM"]))
+    is_plain = abs(gamma * 2.2 - 1) < 0.02 and np.allclose(xy, _SRGB_CHROMATICITIES, atol=0.005)
+    if is_plain or b"sRGB" in chunks:
+        return b""
+    if not (0.1 < gamma < 10 and all(0 < value < 1 for value in xy)):
+        raise ValueError("no colours")
+    try:
+        return imagecodecs.cms_profile(
+            "gray" if is_grey else "rgb", whitepoint=xy[:2], primaries=xy[2:], gamma=1 / gamma
+        )
+    except RuntimeError as error:
+        raise ValueError("no colours") from error
 
 
 def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
@@ -114,7 +160,11 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
                     found.setdefault(*block)
                     room -= len(block[1])
                 else:
-                    extras.append(_extra(kind, data, whole))
+                    extras.append(_extra(kind, data, whole, room))
+                    room -= len(extras[-1].text)
+    if "icc" not in found and not cicp:
+        with costs_only("colour description", notices):
+            found["icc"] = _as_profile(extras, is_grey=colour_type in (0, 4))
     dtype = np.dtype("u2" if bits == 16 else "u1")
     storage = Storage(
         Format.PNG, width, height, channels, dtype, tuple(spans), beside_pixels=tuple(beside)
@@ -135,7 +185,26 @@ def decode(
     data = bytearray(_SIGNATURE)  # only the pixels' chunks, so that no other can upset libpng
     for span in storage.spans:
         data += read_span(file, span)
-    return [Layer(np.atleast_3d(imagecodecs.png_decode(data)))], metadata
+    pixels = np.atleast_3d(imagecodecs.png_decode(data))
+    if metadata.cicp and _is_narrow_range(file):
+        _widen(pixels[..., : colour_count(pixels)], notices)
+    return [Layer(pixels)], replace(metadata, trailer=read_trailer(file, sum(storage.spans[-1])))
+
+
+def _is_narrow_range(file: BinaryIO) -> bool:
+    flags = (read_span(file, span)[11:-4] for kind, span in _chunks(file) if kind == b"cICP")
+    return next(flags, b"") == b"\0"
+
+
+def _widen(colours: np.ndarray, notices: Notices) -> None:
+    """Video's black and white, at 16 and 235 of 256, move to the ends of the range."""
+    white = full_scale(colours.dtype)
+    step = (white + 1) / 256
+    if colours.max() > 236 * step:
+        notices.append("Values above video's white are clipped whenever the pixels are redrawn.")
+    table = from_working((np.arange(white + 1) / step - 16) / 219 * white, colours.dtype)
+    for rows in row_bands(colours):
+        colours[rows] = table[colours[rows]]
 
 
 def encode(
@@ -152,17 +221,19 @@ def encode(
 
 def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
     file.write(_SIGNATURE)
+    is_narrow = _is_narrow_range(source)
     for kind, (at, size) in _chunks(source):
         if kind in _PIXEL_CHUNKS + _ANIMATION + _OF_THE_OLD_PIXELS:
             source.seek(at)
             file.write(read_exactly(source, size))
         if kind == b"IHDR":
-            file.writelines(_metadata_chunks(metadata))
+            file.writelines(_metadata_chunks(metadata, is_narrow))
+    file.write(metadata.trailer)
 
 
-def _metadata_chunks(metadata: Metadata) -> Iterator[bytes]:
+def _metadata_chunks(metadata: Metadata, is_narrow: bool) -> Iterator[bytes]:
     if metadata.cicp:
-        yield _chunk(b"cICP", bytes([*metadata.cicp, 0, 1]))
+        yield _chunk(b"cICP", bytes([*metadata.cicp, 0, not is_narrow]))
     if metadata.icc:
         yield _chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc))
     if metadata.exif:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import shutil
+from contextlib import suppress
 from typing import BinaryIO
 
 import cv2
@@ -14,15 +15,16 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from upright360.engine.files.codecs import Job, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks, exif, ifd, photoshop
-from upright360.engine.files.metadata.blocks import Metadata, Notices, costs_only
-from upright360.engine.files.metadata.ifd import Field, IfdFile
+from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
+from upright360.engine.files.metadata.ifd import Directory, Field, IfdFile
 from upright360.engine.files.storage import Layer, Storage, Unsupported, colour_count, has_alpha
 from upright360.engine.sphere.samples import rescaled
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # damage is reported once, by us
 
 _XMP, _IPTC, _PHOTOSHOP, _ICC, _LAYERS, _DNG, _CFA = 700, 33723, 34377, 34675, 37724, 50706, 33422
-_BLOCKS = {_XMP, _IPTC, _PHOTOSHOP, _ICC}
+_CREDENTIALS = 52545
+_BLOCKS = {_XMP, _IPTC, _PHOTOSHOP, _ICC, _CREDENTIALS}
 # Tags that describe how the pixels are stored, or hold further pixels.
 _STRUCTURE = {*range(254, 268), 273, *range(277, 282), 284, 288, 289, 292, 293, 297, 317, _LAYERS}
 _STRUCTURE |= {*range(320, 326), 330, 332, *range(338, 342), 347, *range(512, 522)}
@@ -31,6 +33,7 @@ _LOSSLESS = (
     *(COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS),
     *(COMPRESSION.ADOBE_DEFLATE, COMPRESSION.ZSTD, COMPRESSION.LZMA),
 )
+_MOST_PAGES = 256
 _CLASSIC_LIMIT = 2**32 * 2 // 3  # LZW can grow noise by nearly a half
 
 
@@ -44,7 +47,9 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
     file.seek(0)
     with tifffile.TiffFile(file) as tiff:
         page = tiff.pages.first
-    beside = ["further pages"] * bool(structure.link(first.link_at))
+    directories = _directories(structure)
+    beside = ["further pages"] * any(one.fields.keys() - {_CREDENTIALS} for one in directories[1:])
+    is_signed = any(_CREDENTIALS in one.fields for one in directories)
     beside += ["Photoshop layers"] * (_LAYERS in fields) + ["smaller copies"] * (330 in fields)
     storage = Storage(
         Format.TIFF,
@@ -72,7 +77,16 @@ def inspect(file: BinaryIO, notices: Notices) -> tuple[Storage, Metadata]:
         blocks.checked_xmp(xmp, notices),
         icc,
         blocks.checked_photoshop(resources, iptc, notices),
+        extras=(Extra(blocks.SIGNATURE, None),) * is_signed,
     )
+
+
+def _directories(structure: IfdFile) -> list[Directory]:
+    found = {(last := structure.first()).at: last}
+    with suppress(ValueError):  # the last link is 0, which is no directory
+        while (at := structure.link(last.link_at)) not in found and len(found) < _MOST_PAGES:
+            found[at] = last = structure.directory(at)
+    return list(found.values())
 
 
 def _sample_type(page: tifffile.TiffPage) -> np.dtype:
@@ -143,9 +157,13 @@ def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> Non
     source.seek(0)
     shutil.copyfileobj(source, file)
     structure = IfdFile(file)
-    old = structure.first().fields.get(_XMP)
-    if old and isinstance(old.value, int):
-        structure.write(old.value, bytes(old.size))  # some programs find XMP by scanning for it
+    directories = _directories(structure)
+    if old := directories[0].fields.get(_XMP):
+        structure.wipe(old)  # some programs find XMP by scanning for it
+    if directories[1:] and directories[-1].fields.keys() == {_CREDENTIALS}:
+        structure.set_link(directories[-2].link_at, 0)
+    for directory in directories:
+        structure.edit(directory, {_CREDENTIALS: None})
     _describe(file, metadata, job.notices)
 
 

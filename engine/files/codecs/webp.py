@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_span
+from upright360.engine.files.codecs import Job, read_span, read_trailer
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices
@@ -20,8 +21,12 @@ _PIXEL_CHUNKS = (b"ALPH", b"VP8 ", b"VP8L")
 _HAS_ICC, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP = 0x20, 0x10, 0x08, 0x04
 
 
+def _end(file: BinaryIO) -> int:
+    return 8 + int.from_bytes(read_span(file, (4, 4)), "little")
+
+
 def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, Span]]:
-    at, end = 12, 8 + int.from_bytes(read_span(file, (4, 4)), "little")
+    at, end = 12, _end(file)
     while at + 8 <= end:
         kind, size = struct.unpack("<4sI", read_span(file, (at, 8)))
         if not kind.strip().isalnum():
@@ -67,20 +72,26 @@ def decode(
 ) -> tuple[list[Layer], Metadata]:
     plain = io.BytesIO()
     retag(file, plain, Metadata(), Job())
-    return [
-        Layer(imagecodecs.webp_decode(plain.getvalue(), hasalpha=storage.channels == 4))
-    ], metadata
+    pixels = imagecodecs.webp_decode(plain.getvalue(), hasalpha=storage.channels == 4)
+    return [Layer(pixels)], replace(metadata, trailer=read_trailer(file, _end(file)))
 
 
 def encode(
     file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
 ) -> None:
-    lossless = storage.quality is None
-    # In lossless mode the level is the effort.
-    data = imagecodecs.webp_encode(
-        layers[0].pixels, storage.quality or 10, lossless=lossless, method=1, numthreads=2
+    from PIL import Image  # imagecodecs stops a pixel short of the format's limit
+
+    lossless, data = storage.quality is None, io.BytesIO()
+    Image.fromarray(layers[0].pixels).save(
+        data,
+        "WEBP",
+        lossless=lossless,
+        quality=storage.quality or 10,  # in lossless mode, the effort
+        exact=lossless,
+        # The quicker lossy methods take no care that the blocks' headers fit the format's 512 KB.
+        method=1 if lossless else 2,
     )
-    retag(io.BytesIO(data), file, metadata, job)
+    retag(data, file, metadata, job)
 
 
 def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
@@ -97,3 +108,4 @@ def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> Non
     parts = [_chunk(kind, data) for kind, data in contents if data]
     parts += [extra.value for extra in metadata.extras]
     file.writelines([struct.pack("<4sI4s", b"RIFF", 4 + sum(map(len, parts)), b"WEBP"), *parts])
+    file.write(metadata.trailer)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from upright360.engine.files.metadata import exif, photoshop
@@ -19,6 +19,8 @@ Notices = list[str]
 PREVIEW = "preview of the old picture"
 SIGNATURE = "Content Credentials signature"
 
+GOPRO = "GoPro's records (GPMF)"
+
 
 @dataclass(frozen=True)
 class Extra:
@@ -29,6 +31,11 @@ class Extra:
     value: Any
     dpi: tuple[float, float] | None = None
     """Across and down, if this record says how large to print."""
+    text: bytes = b""
+    with_text: Callable[[bytes], Extra] | None = None
+    """If it is free text: makes the same record with other text."""
+    is_technical: bool = False
+    """It says only how to show the pixels, as do all that have no name."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,10 @@ class Metadata:
     extras: tuple[Extra, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     trailer: bytes = b""
+    exposure: tuple[float, ...] | None = None
+    """What the light was multiplied by, to give each channel's values."""
+    is_complete: bool = False
+    """An output may hold nothing else of its source's, such as the tags of a further page."""
 
 
 @contextmanager
@@ -63,6 +74,17 @@ def costs_only(block: str, notices: Notices) -> Iterator[None]:
         yield
     except (ValueError, struct.error, zlib.error):
         notices.append(f"The {block} is damaged, so it was left out.")
+
+
+def edit_exif(metadata: Metadata, edit: Callable[[exif.Exif], None], notices: Notices) -> Metadata:
+    block = b""
+    if metadata.exif:
+        with costs_only("EXIF block", notices):
+            parsed = exif.Exif(metadata.exif)
+            edit(parsed)
+            # Read it again: damaged offsets can make one field lie over another.
+            block = exif.Exif(parsed.file.to_bytes()).file.to_bytes()
+    return replace(metadata, exif=block)
 
 
 def checked_exif(block: bytes, notices: Notices) -> bytes:
@@ -79,7 +101,7 @@ def checked_exif(block: bytes, notices: Notices) -> bytes:
 def checked_xmp(packet: bytes, notices: Notices) -> Xmp:
     if packet:
         with costs_only("XMP block", notices):
-            return parse_xmp(packet)
+            return parse_xmp(packet, notices=notices)
     return Xmp()
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from upright360.engine.files.metadata import ifd, maker_note
 from upright360.engine.files.metadata.ifd import NO_DIRECTORY, Directory, Field, IfdFile
+from upright360.engine.files.metadata.text import as_text
 from upright360.engine.sphere.tilt import Tilt
 
 PREFIX = b"Exif\0\0"
@@ -19,7 +20,11 @@ PHOTO, GPS, INTEROPERABILITY, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
 _GPS_VERSION, LATITUDE, LONGITUDE, GPS_DIRECTION = 0x0000, 0x0002, 0x0004, 0x0011
 X_RESOLUTION, Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 _GPS_PITCH, _GPS_ROLL = 0xD000, 0xD001  # private tags that street-level tools write
-_ELEVATION_ANGLE = 0x9405
+_ELEVATION_ANGLE, _GPS_DESTINATION_BEARING = 0x9405, 0x0018
+# The version, the time and date, the direction with its reference, and the tilt.
+_GPS_BUT_NO_PLACE = {_GPS_VERSION, 0x0007, 0x001D, 0x0010, GPS_DIRECTION, _GPS_PITCH, _GPS_ROLL}
+_BLOCK_COPIES = (700, 33723, 34377, 50740)  # XMP, IPTC, Photoshop's block, and DNG's of a note
+_USER_COMMENT, _WINDOWS_TEXTS = 0x9286, range(0x9C9B, 0x9CA0)
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 0x0100, 0x0101, 0xA002, 0xA003
 _THUMBNAIL_AT, _THUMBNAIL_SIZE, _STRIP_AT, _STRIP_SIZE = 0x0201, 0x0202, 0x0111, 0x0117
 
@@ -83,8 +88,50 @@ class Exif:
     def change_bearings(self, change: Callable[[float], float]) -> None:
         if (bearing := self.file.number(self.gps, GPS_DIRECTION)) is not None:
             self.file.patch(self.gps, GPS_DIRECTION, [change(bearing)])
+            # Phones repeat the direction here. Any other value is a real destination's.
+            if self.file.number(self.gps, _GPS_DESTINATION_BEARING) == bearing:
+                self.file.patch(self.gps, _GPS_DESTINATION_BEARING, [change(bearing)])
         if self.pose and (bearing := self.pose.compass_deg) is not None:
             self.pose.set_compass(change(bearing))
+
+    def edit_texts(self, edit: Callable[[str], str]) -> None:
+        for directory in (self.main, self.photo, self._preview):
+            changes = {}
+            for tag, field in directory.fields.items():
+                head, encoding = b"", "utf-16-le" if tag in _WINDOWS_TEXTS else "utf-8"
+                if tag == _USER_COMMENT:
+                    head = self.file.data(field)[:8]
+                    if head.startswith(b"UNICODE"):
+                        encoding = "utf-16-le" if self.file.order == "<" else "utf-16-be"
+                elif field.type not in ifd.TEXTS and tag not in _WINDOWS_TEXTS:
+                    continue
+                old = as_text(self.file.data(field)[len(head) :], encoding).strip("\0")
+                if (new := edit(old)) != old:
+                    data = head + (new if head else new + "\0").encode(encoding)
+                    changes[tag] = Field(ifd.UNDEFINED if head else field.type, len(data), data)
+            self.file.edit(directory, changes)
+
+    def remove_position(self, keep_maker_note: bool) -> None:
+        """Its bytes are wiped, and so are copies of them that earlier editors left behind."""
+        file = self.file
+        for directory in (self.main, self.photo, self._preview):
+            unwanted = {*_BLOCK_COPIES, *[MAKER_NOTE] * (not keep_maker_note)}
+            try:
+                gps = file.child(directory, GPS)
+            except ValueError:
+                gps = NO_DIRECTORY
+            for tag in gps.fields.keys() & {LATITUDE, LONGITUDE}:
+                if len(value := file.data(gps.fields[tag])) >= 24 and any(value):
+                    file.write(0, file.to_bytes().replace(value, bytes(len(value))))
+            file.edit(gps, dict.fromkeys(gps.fields.keys() - _GPS_BUT_NO_PLACE))
+            if not gps.fields.keys() & _GPS_BUT_NO_PLACE - {_GPS_VERSION}:
+                unwanted.add(GPS)
+            file.edit(directory, dict.fromkeys(unwanted))
+
+    @property
+    def thumbnail(self) -> bytes:
+        at, size = self._span(_THUMBNAIL_AT, _THUMBNAIL_SIZE)
+        return self.file.read(at, size)
 
     def with_true_bearing(self, bearing_deg: float) -> Exif:
         return self._with_gps(GPS_DIRECTION, "T", [bearing_deg])
@@ -143,14 +190,17 @@ class Exif:
         self.file.patch(self._preview, _THUMBNAIL_SIZE, [len(thumbnail)])
 
     def _wipe(self, at_tag: int, size_tag: int) -> tuple[int, int]:
+        at, size = self._span(at_tag, size_tag)
+        self.file.write(at, bytes(size))
+        return at, size
+
+    def _span(self, at_tag: int, size_tag: int) -> tuple[int, int]:
         at, size = (int(self.file.number(self._preview, tag) or 0) for tag in (at_tag, size_tag))
         if not 8 <= at < self.file.size or size <= 0:
             return 0, 0
         if at_tag == _THUMBNAIL_AT and self.file.read(at, 1) != b"\xff":
             return 0, 0  # a stale offset, which may point at other tags
-        size = min(size, self.file.size - at)
-        self.file.write(at, bytes(size))
-        return at, size
+        return at, min(size, self.file.size - at)
 
     def compacted(self, leave_out: frozenset[int] = frozenset()) -> bytes:
         """A new block with no gaps and no thumbnail."""
@@ -188,7 +238,7 @@ def copy_fields(
                 child = copy_fields(source, child, target, leave_out | {tag})
                 copies[tag] = target.pointer(target.append_directory(child))
         elif tag == MAKER_NOTE and isinstance(field.value, int):
-            note = maker_note.moved(source.data(field), source.order, field.value, target.end)
+            note = maker_note.moved(source.data(field), field.value, target.end)
             copies[tag] = replace(field, value=target.append(note))
         else:
             copies[tag] = replace(field, value=source.data(field))

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SIGNED_RATIONAL = 1, 2, 3, 4, 5, 7, 10
+TEXTS = (ASCII, 129)  # Exif 3.0 adds UTF-8
 _LONG8 = 16
 _CODES = {1: "B", 2: "B", 3: "H", 4: "I", 5: "II", 6: "b", 7: "B", 8: "h", 9: "i", 10: "ii"}
 _CODES |= {11: "f", 12: "d", 13: "I", 16: "Q", 17: "q", 18: "Q", 129: "B"}
@@ -44,6 +45,7 @@ class Directory:
     fields: Mapping[int, Field]
     link_at: int = 0
     """Where the offset of the next directory is stored."""
+    at: int = 0
 
 
 NO_DIRECTORY = Directory({})
@@ -52,13 +54,14 @@ NO_DIRECTORY = Directory({})
 class IfdFile:
     """A TIFF structure that starts at the beginning of `file`. Damage raises ValueError."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, order: str | None = None) -> None:
+        """`order` overrules the header's: a maker note keeps its camera's in any file."""
         self.file = file
         self.size = file.seek(0, io.SEEK_END)
         magic = self.read(0, 4)
         if magic not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             raise ValueError("no TIFF header")
-        self.order = "<" if magic.startswith(b"II") else ">"
+        self.order = order or ("<" if magic.startswith(b"II") else ">")
         big = b"+" in magic
         self.pointer_type = _LONG8 if big else LONG
         self._offset = struct.Struct(self.order + ("Q" if big else "I"))
@@ -109,7 +112,7 @@ class IfdFile:
                 at = base + self._offset.unpack_from(table, place + self._entry.size)[0]
             if size and at + size <= self.size:
                 fields[tag] = Field(field_type, values, at)
-        return Directory(fields, start + len(table))
+        return Directory(fields, start + len(table), offset)
 
     def child(self, parent: Directory, tag: int) -> Directory:
         """The directory that a field points to; an empty one if there is no such field."""
@@ -155,6 +158,25 @@ class IfdFile:
             with suppress(struct.error):  # too large, or negative, for the field's type
                 self.write(at, self.data(self.field(field.type, values)))
 
+    def wipe(self, field: Field) -> None:
+        if isinstance(field.value, int):
+            self.write(field.value, bytes(field.size))
+
+    def edit(self, directory: Directory, changes: Mapping[int, Field | None]) -> None:
+        """Replace fields, or with None remove them. The directory stays where it is."""
+        old = directory.fields
+        if not changes.keys() & old.keys():
+            return
+        fields = {tag: new for tag in old if (new := changes.get(tag, old[tag]))}
+        try:
+            following = self.link(directory.link_at)
+        except ValueError:  # many writers end the block without a link
+            self.set_link(directory.link_at, following := 0)
+        table = self._table(fields, following)
+        for tag in changes.keys() & old.keys():
+            self.wipe(old[tag])
+        self.write(directory.at, table.ljust(directory.link_at - directory.at, b"\0"))
+
     @property
     def end(self) -> int:
         """Where `append` will write: values start on even offsets."""
@@ -167,6 +189,9 @@ class IfdFile:
 
     def append_directory(self, fields: Mapping[int, Field], following: int = 0) -> int:
         """Write a directory at the end. Values that are already in the file stay where they are."""
+        return self.append(self._table(fields, following))
+
+    def _table(self, fields: Mapping[int, Field], following: int) -> bytes:
         table = [self._count.pack(len(fields))]
         for tag, field in sorted(fields.items()):
             if field.size <= self._offset.size:
@@ -176,7 +201,7 @@ class IfdFile:
             else:
                 value = self._offset.pack(field.value)
             table.append(self._entry.pack(tag, field.type, field.count) + value)
-        return self.append(b"".join(table) + self._offset.pack(following))
+        return b"".join(table) + self._offset.pack(following)
 
     def replace_first(self, fields: Mapping[int, Field], following: int = 0) -> None:
         self.set_link(self.first_link_at, self.append_directory(fields, following))

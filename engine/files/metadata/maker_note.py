@@ -12,6 +12,7 @@ _RICOH_HEADER = 8
 _RICOH_THETA = 0x4001  # points to the THETA's own directory
 _RICOH_TILT, _RICOH_COMPASS = 0x0003, 0x0004  # roll from 0 to 360, then pitch
 _SAMSUNG_POSE = 0x0011  # yaw, pitch, roll
+_SAMSUNG_PLACE_NAMES = (0x0030, 0x0031)
 _HEADER_SIZES = (0, 8, 12)  # Canon and Samsung; Ricoh; Sony and Panasonic
 
 
@@ -41,6 +42,10 @@ class PoseRecord:
         else:
             self.file.patch(self.directory, _SAMSUNG_POSE, [tilt.pitch_deg, tilt.roll_deg], skip=1)
 
+    def wipe_place_names(self) -> None:
+        for tag in () if self.is_ricoh else self.directory.fields.keys() & _SAMSUNG_PLACE_NAMES:
+            self.file.wipe(self.directory.fields[tag])
+
     def set_compass(self, bearing_deg: float) -> None:
         if self.is_ricoh:
             self.file.patch(self.directory, _RICOH_COMPASS, [bearing_deg])
@@ -50,9 +55,11 @@ def pose_record(file: IfdFile, note: Field | None, make: str, model: str) -> Pos
     if note is None or not isinstance(note.value, int):
         return None
     if file.data(note)[:_RICOH_HEADER].lower() == b"ricoh\0\0\0":
+        file = _in_own_order(file, note.value + _RICOH_HEADER)
         outer = file.directory(note.value + _RICOH_HEADER)
         return PoseRecord(file, file.child(outer, _RICOH_THETA), is_ricoh=True)
     if make.lower().startswith("samsung") and model.startswith(("SM-C200", "SM-R210", "GEAR 360")):
+        file = _in_own_order(file, note.value)
         # The Gear 360's offsets count from the file or from the note, by firmware.
         for base in (0, note.value):
             directory = file.directory(note.value, base)
@@ -62,9 +69,19 @@ def pose_record(file: IfdFile, note: Field | None, make: str, model: str) -> Pos
     return None
 
 
-def moved(note: bytes, order: str, old_at: int, new_at: int) -> bytes:
+def _order(count: bytes) -> str:
+    """A program that rewrites EXIF in another byte order leaves the note as it was."""
+    return "<" if int.from_bytes(count, "little") < int.from_bytes(count) else ">"
+
+
+def _in_own_order(file: IfdFile, directory_at: int) -> IfdFile:
+    return IfdFile(file.file, _order(file.read(directory_at, 2)))
+
+
+def moved(note: bytes, old_at: int, new_at: int) -> bytes:
     """The note as it must be at a new place. One with only relative offsets stays as it is."""
     for start in _HEADER_SIZES:
+        order = _order(note[start : start + 2])
         if places := _absolute_offsets(note, order, start, old_at):
             result = bytearray(note)
             for place in places:

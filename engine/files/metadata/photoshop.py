@@ -1,8 +1,13 @@
 """Photoshop's image resources, which hold the IPTC record and a thumbnail of their own."""
 
 import struct
+from collections.abc import Callable
 
-_IPTC = 0x0404
+from upright360.engine.files.metadata.text import as_text
+
+_IPTC, _IPTC_DIGEST = 0x0404, 0x0425
+# The content's location code and name, city, sublocation, province, and country code and name.
+_IPTC_PLACES = {(2, number) for number in (26, 27, 90, 92, 95, 100, 101)}
 _THUMBNAILS = (0x0409, 0x040C)
 _COPIES = (0x0422, 0x0423, 0x0424)  # of EXIF and XMP, which would keep the old tilt
 
@@ -40,3 +45,22 @@ def without_iptc(block: bytes) -> bytes:
 def with_iptc(block: bytes, iptc: bytes) -> bytes:
     head = struct.pack(">4sHHI", b"8BIM", _IPTC, 0, len(iptc))
     return without_iptc(block) + head + iptc + bytes(len(iptc) % 2)
+
+
+def without_places(block: bytes, edit: Callable[[str], str]) -> bytes:
+    """`edit` sees each text that stays. Damage raises ValueError."""
+    iptc, kept, at = iptc_of(block), b"", 0
+    while iptc[at : at + 1] == b"\x1c":
+        record, number, size = struct.unpack_from(">BBH", iptc, at + 1)
+        if size >> 15:
+            raise ValueError("only objects, and no text, have an extended length")
+        value = iptc[at + 5 : at + 5 + size]
+        if (text := edit(as_text(value))) != as_text(value):
+            value = text.encode()[: 2**15 - 1]
+        if (record, number) not in _IPTC_PLACES and (value or not size):
+            kept += iptc[at : at + 3] + len(value).to_bytes(2) + value
+        at += 5 + size
+    if kept == iptc:
+        return block
+    rest = b"".join(record for number, _, record in _resources(block) if number != _IPTC_DIGEST)
+    return with_iptc(rest, kept)

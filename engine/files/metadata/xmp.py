@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+
+from lxml import etree
+
+from upright360.engine.files.metadata.text import as_text
 
 # A name is written "prefix:Name" throughout, with these prefixes whatever the file calls them.
 # Some viewers find the panorama tags by searching for the text `GPano:`.
@@ -29,6 +35,13 @@ NAMESPACES = {
     "GSpherical": "http://ns.google.com/videos/1.0/spherical/",
     "Container": "http://ns.google.com/photos/1.0/container/",
     "Item": "http://ns.google.com/photos/1.0/container/item/",
+    "Device": "http://ns.google.com/photos/dd/1.0/device/",
+    "XdmDevice": "http://ns.xdm.org/photos/1.0/device/",
+    "GFocus": "http://ns.google.com/photos/1.0/focus/",
+    "GAudio": "http://ns.google.com/photos/1.0/audio/",
+    "dcterms": "http://purl.org/dc/terms/",
+    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+    "acdsee-rs": "http://ns.acdsee.com/regions/",
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "MP": "http://ns.microsoft.com/photo/1.2/",
     "upright360": "urn:upright360:xmp/",
@@ -36,6 +49,10 @@ NAMESPACES = {
 _PREFIXES = {uri: prefix for prefix, uri in NAMESPACES.items()}
 _DEEPEST = 64
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_BARE = re.compile(
+    r"(<!\[CDATA\[.*?(?:]]>|$))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\dA-Fa-f]+);)|<(?=[\s\d=])",
+    re.DOTALL,
+)
 
 Value = str | Element
 
@@ -74,6 +91,24 @@ class Xmp:
     def only(self, keep: Callable[[str], bool]) -> Xmp:
         return Xmp({k: v for k, v in self.properties.items() if keep(k)}, self.namespaces)
 
+    def rewritten(self, edit: Callable[[str, str], str | None]) -> Xmp:
+        """Pass the name and text of each value, at any depth, to `edit`. None drops the value."""
+
+        def visit(element: Element) -> Element | None:
+            if (text := edit(element.tag, element.text or "")) is None:
+                return None
+            pairs = ((name, edit(name, value)) for name, value in element.attrib.items())
+            result = copy.copy(element)
+            result.text, result.attrib = text, {k: v for k, v in pairs if v is not None}
+            result[:] = [child for child in map(visit, element) if child is not None]
+            return result
+
+        values = {
+            name: edit(name, value) if isinstance(value, str) else visit(value)
+            for name, value in self.properties.items()
+        }
+        return Xmp({k: v for k, v in values.items() if v is not None}, self.namespaces)
+
     def has(self, *starts: str) -> bool:
         return any(name.startswith(starts) for name in self.properties)
 
@@ -101,27 +136,38 @@ class Xmp:
         return text.encode()
 
 
-def parse_xmp(packet: bytes, onto: Xmp | None = None) -> Xmp:
-    """Read a packet, adding to `onto` if given. Damage raises ValueError."""
+def parse_xmp(packet: bytes, onto: Xmp | None = None, notices: list[str] | None = None) -> Xmp:
+    """Read a packet, adding to `onto` if given. One of which nothing is left raises ValueError."""
     onto = onto or Xmp()
     builder = _Builder(dict(onto.namespaces))
-    parser = ElementTree.XMLParser(target=builder)
+    text = _NOT_XML.sub("", as_text(packet, json.detect_encoding(packet)))
+    # Writers pad the packet at either end. The parser would recover from a bare & or < by
+    # dropping the words around it.
+    text = text[text.index("<") : text.rindex(">") + 1]
+    text = _BARE.sub(lambda found: found[1] or f"&#{ord(found[0])};", text)
+    parser = etree.XMLParser(
+        encoding="utf-8", recover=True, resolve_entities=False, huge_tree=True, remove_comments=True
+    )
     try:
-        # Writers pad the packet at either end, but cutting would split UTF-16's characters.
-        is_wide = b"\0" in packet[:4]
-        parser.feed(packet if is_wide else packet[packet.index(b"<") : packet.rindex(b">") + 1])
-        root = parser.close()
-    except (ElementTree.ParseError, LookupError) as error:
+        tree = etree.fromstring(text.encode(), parser)
+    except etree.LxmlError as error:
         raise ValueError(str(error)) from error
+    if tree is None or tree.getroottree().docinfo.doctype:
+        raise ValueError("XMP has no document type, and its entities could expand without end")
+    root = builder.copy(tree)
     properties = dict(onto.properties)
     for description in next(root.iter("rdf:RDF"), ()):
         for name, text in description.attrib.items():
             if ":" in name and not name.startswith(("rdf:", "xml:")):
                 properties[name] = text
         for element in description:
-            element.tail = None
             is_simple = len(element) == 0 and not element.attrib and ":" in element.tag
             properties[element.tag] = (element.text or "") if is_simple else element
+    if parser.error_log.filter_from_fatals() or builder.has_lost_some:
+        if properties == onto.properties:
+            raise ValueError("nothing could be recovered")
+        if notices is not None:
+            notices.append("The XMP is damaged, so only what could be read of it was kept.")
     return Xmp(properties, builder.namespaces)
 
 
@@ -136,34 +182,32 @@ class _Builder:
 
     def __init__(self, namespaces: dict[str, str]) -> None:
         self.namespaces = namespaces
+        self.has_lost_some = False
         self._prefixes = {**{uri: prefix for prefix, uri in namespaces.items()}, **_PREFIXES}
-        self._tree = ElementTree.TreeBuilder()
-        self._depth = 0
         self._serial = itertools.count(1)
-        self.data = self._tree.data
-        self.close = self._tree.close
 
-    def doctype(self, *_: object) -> None:
-        raise ValueError("XMP has no document type, and its entities could expand without end")
-
-    def start_ns(self, prefix: str, uri: str) -> None:
-        if not uri or uri in self._prefixes:
-            return
-        free = prefix
-        while not free or free in NAMESPACES or free in self.namespaces:
-            free = f"{prefix or 'ns'}{next(self._serial)}"
-        self.namespaces[free], self._prefixes[uri] = uri, free
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._depth += 1
-        if self._depth > _DEEPEST:
+    def copy(self, parsed: etree._Element, depth: int = 0) -> Element:
+        if depth > _DEEPEST:
             raise ValueError("nested too deeply")
-        self._tree.start(self._name(tag), {self._name(k): v for k, v in attributes.items()})
+        element = Element(self._name(parsed.tag, parsed) or "")
+        element.text = parsed.text
+        for key, value in parsed.items():
+            if name := self._name(key, parsed):
+                element.set(name, value)
+        children = (self.copy(child, depth + 1) for child in parsed.iterchildren(etree.Element))
+        element.extend(child for child in children if child.tag)
+        return element
 
-    def end(self, tag: str) -> None:
-        self._depth -= 1
-        self._tree.end(self._name(tag))
-
-    def _name(self, expanded: str) -> str:
-        uri, _, name = expanded.rpartition("}")
-        return f"{self._prefixes[uri[1:]]}:{name}" if uri else name
+    def _name(self, expanded: str, owner: etree._Element) -> str | None:
+        """None if its prefix was never declared, and is not one of the usual ones."""
+        uri, _, name = expanded.removeprefix("{").rpartition("}")
+        prefix, _, local = name.rpartition(":")
+        if not local or (prefix and (uri or prefix not in NAMESPACES)):
+            self.has_lost_some = True
+            return None
+        if uri and uri not in self._prefixes:
+            free = wanted = next((k for k, v in owner.nsmap.items() if k and v == uri), "")
+            while not free or free in NAMESPACES or free in self.namespaces:
+                free = f"{wanted or 'ns'}{next(self._serial)}"
+            self.namespaces[free], self._prefixes[uri] = uri, free
+        return f"{self._prefixes[uri]}:{name}" if uri else name

@@ -1,5 +1,4 @@
 import io
-import subprocess
 
 import cv2
 import imagecodecs
@@ -11,9 +10,9 @@ import tifffile
 from PIL import Image, JpegImagePlugin
 
 from tests.cameras import TILT, crop_xmp, error, exif, jpeg, load, profile, save, scene
+from tests.engine.files.containers import heic
 from tests.oracles import needs
 from upright360.engine.errors import UprightError
-from upright360.engine.files.codecs.heif_items import Container, Item, Property, write_container
 from upright360.engine.files.export import require_fit
 from upright360.engine.files.formats import WRITABLE, Format
 from upright360.engine.files.read import pixel_key, read_header, read_picture
@@ -317,29 +316,12 @@ def test_very_wide_files_open_and_export(tmp_path, export, width):
 
 
 @needs("ffmpeg")
-def test_heic_is_read_with_the_extra(tmp_path, export):
-    pytest.importorskip("pi_heif")
-    encode = ["-c:v", "libx265", "-crf", "4", "-pix_fmt", "yuv420p", tmp_path / "a.mp4"]
-    subprocess.run(
-        ["ffmpeg", "-i", save(tmp_path / "a.png", scene(512, TILT)), *encode], capture_output=True
-    )
-    video = (tmp_path / "a.mp4").read_bytes()
-    settings, frame = (
-        video[at + 4 : at - 4 + int.from_bytes(video[at - 4 : at])]
-        for at in (video.rindex(b"hvcC"), video.index(b"mdat"))
-    )
-    size = Property(b"ispe", bytes(4) + (512).to_bytes(4) + (256).to_bytes(4))
-    items = {
-        1: Item(b"hvc1", content=[frame], properties=[Property(b"hvcC", settings, True), size]),
-        2: Item(b"Exif", content=[b"\0\0\0\6" + exif()], references=[(b"cdsc", [1])]),
-    }
-    handler = b"\0\0\0\x21hdlr" + bytes(8) + b"pict" + bytes(13)
-    with (source := tmp_path / "a.heic").open("wb") as file:
-        write_container(Container(b"heic\0\0\0\0mif1heic", 1, items, [handler]), file, file)
+def test_heic_is_read(tmp_path, export):
+    source = heic(tmp_path / "a.heic", exif=exif())
     result = read_picture(export(source, ".jpg").destination)
-    assert error(result.pixels, scene(512)) < 12 and result.tags.latitude == -47.5
+    assert error(result.pixels, scene(512)) < 5 and result.tags.latitude == -47.5
     source.write_bytes(source.read_bytes().replace(b"Exif", b"Exi\xef", 1))
-    assert error(read_picture(source).pixels, scene(512, TILT)) < 12
+    assert error(read_picture(source).pixels, scene(512, TILT)) < 5
 
 
 @pytest.mark.parametrize("format", WRITABLE)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests import cameras
 from tests.cameras import TILT, error, jpeg, load, save, scene, segment, theta, with_segments, xmp
-from tests.oracles import exiftool, needs
+from tests.oracles import exiftool, needs, tag
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import pixel_key, read_header, read_picture
@@ -35,11 +35,6 @@ ZEROED = {
     "Ricoh:Accelerometer": "0 0",
 }
 BEARINGS = ("XMP-GPano:PoseHeadingDegrees", "GPS:GPSImgDirection", "Ricoh:Compass")
-
-
-def tag(path, *changes):
-    subprocess.run(["exiftool", "-q", "-m", "-overwrite_original", *changes, path], check=True)
-    return path
 
 
 def embedded(path, name):
@@ -235,7 +230,8 @@ def test_a_direction_is_written_to_a_flat_photo(tmp_path, name):
     assert (tags["GPS:GPSImgDirection"], tags["GPS:GPSImgDirectionRef"]) == (123.4, "T")
     assert tags["XMP-GPano:PoseHeadingDegrees"] == 123.4
     assert tags["XMP-GPano:PosePitchDegrees"] == 2 and "XMP-GPano:ProjectionType" not in tags
-    assert name != "theta.jpg" or KEPT.items() <= tags.items()
+    same_view = {"XMP-GPano:InitialViewHeadingDegrees": 173}  # still 50° right of the centre
+    assert name != "theta.jpg" or (KEPT | same_view).items() <= tags.items()
     assert (read_picture(destination).pixels == read_picture(source).pixels).all()
     with pytest.raises(UprightError, match="inputs are never replaced"):
         write_direction(source, source, 0, TILT, overwrite=True)
