@@ -74,12 +74,14 @@ class Preview(QObject):
         self._asked_width = 0
         self._usual_width = _QUICK_WIDTH
         self._ready: dict[Entry, Source | None] = {}
-        """The pictures that are likely to be shown next. None while one is being read."""
+        """The pictures that are likely to be shown next. None where reading has not succeeded."""
+        self._ahead: tuple[Entry, int] | None = None
+        """The one of them that is being read."""
         document.current_changed.connect(self._follow)
 
     @property
     def is_loading(self) -> bool:
-        return self.lane.is_busy(self)
+        return self.lane.is_busy(self) or (self._ahead is not None and self._ahead == self._wanted)
 
     def require(self, width: float) -> None:
         """Read more of the picture if a view wants more pixels across than there are."""
@@ -113,8 +115,8 @@ class Preview(QObject):
             self.lane.cancel(self)
             if wanted and (ready := self._ready.get(wanted[0])) and ready.shows(entry):
                 self.source, self._asked_width = ready, _QUICK_WIDTH
-            elif wanted:
-                self._show(wanted[0], _QUICK_WIDTH)
+            elif wanted and wanted != self._ahead:  # a thumbnail, if there is one, fills the wait
+                self._show(wanted[0], self._usual_width if wanted[0].facts else _QUICK_WIDTH)
         if self.source is None and entry and entry.facts:
             self.source = Source(entry, entry.revision, (entry.facts.thumbnail,))
         self.changed.emit()
@@ -146,18 +148,23 @@ class Preview(QObject):
         self._ready = {
             entry: source
             for entry, source in self._ready.items()
-            if entry in likely and (source is None or source.shows(entry))
+            if entry in (*likely, self.document.current) and (not source or source.shows(entry))
         }
         entry = next((entry for entry in likely if entry not in self._ready), None)
-        if entry is None or self.lane.is_busy((self, "ahead")):
+        if entry is None or self._ahead:
             return
 
         def done(found: Survey, source: Source) -> None:
-            if source.levels and entry in self._ready:
-                self._ready[entry] = source
+            is_awaited, self._ahead = self._ahead == self._wanted, None
+            self._ready[entry] = source if source.levels else None
+            if is_awaited and source.levels:
+                self._asked_width = _QUICK_WIDTH
+                self._take(source)
+            elif is_awaited:
+                self._show(entry, _QUICK_WIDTH)  # which tells why it fails
             self._read_ahead()
 
-        self._ready[entry] = None
+        self._ahead = entry, entry.revision
         self._read((self, "ahead"), entry, self._usual_width, 0.0, done)
 
     def _read(

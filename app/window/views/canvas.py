@@ -115,7 +115,8 @@ class Canvas(QWidget):
         for index, shot in enumerate(self._shots):
             if before[index : index + 1] != [shot]:
                 self._draw(index, shot, sharp=False)
-                self._rest.start(_REST_MS if self.frames else 0)
+                moves = before and before[0].source is shot.source
+                self._rest.start(_REST_MS if moves else 0)
         self.update()
         self.laid_out.emit()
 
