@@ -115,7 +115,7 @@ class Canvas(QWidget):
         for index, shot in enumerate(self._shots):
             if before[index : index + 1] != [shot]:
                 self._draw(index, shot, sharp=False)
-                moves = before and before[0].source is shot.source
+                moves = self.frames and before and before[0].source.width >= shot.source.width
                 self._rest.start(_REST_MS if moves else 0)
         self.update()
         self.laid_out.emit()
