@@ -35,6 +35,12 @@ def number(text: str) -> float:
     raise ArgumentTypeError(f"'{text}' is not a number")
 
 
+def positive_float(text: str) -> float:
+    if (value := number(text)) <= 0:
+        raise ArgumentTypeError(f"'{text}' is not above zero")
+    return value
+
+
 def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"'{text}' is not a whole number above zero")

@@ -21,6 +21,7 @@ from .sphere.tilt import Tilt as Tilt
 from .terrain.answer import Answer as Answer
 from .terrain.orientation import Orientation as Orientation
 from .terrain.orienter import Orienter as Orienter
+from .upright.decide import Outcome as Outcome
 from .upright.estimate import Estimate as Estimate
 from .upright.estimate import Mappings as Mappings
 from .upright.leveller import Leveller as Leveller

@@ -191,9 +191,8 @@ class FixedLeveller:
         self._needs_review = needs_review
 
     def estimate(self, picture, cancelled=None):
-        from upright360.engine.upright.estimate import Estimate
+        from tests.estimates import estimate_of
 
         self.seen.append(picture.path.name)
         tilt = min((LEVEL, TILT), key=lambda one: error(picture.display(64), scene(64, one)))
-        nothing = np.zeros(0)
-        return Estimate(tilt, 0.5, self._needs_review, tilt, nothing, nothing, picture.crop)
+        return estimate_of(tilt, 1.5 if self._needs_review else 0.5, picture.crop)

@@ -103,13 +103,15 @@ def _as_json(file: str, estimate: "Estimate") -> str:
             "roll": round(estimate.roll_deg, 3),
             "uncertainty": round(estimate.uncertainty_deg, 3),
             "needs_review": estimate.needs_review,
+            "outcome": estimate.outcome,
+            "reason": estimate.reason,
+            "evidence": estimate.evidence,
         }
     )
 
 
 def _as_text(file: str, estimate: "Estimate") -> str:
     angles = f"pitch {estimate.pitch_deg:+.2f}°, roll {estimate.roll_deg:+.2f}°"
-    finding = "already level" if estimate.already_level else angles
-    doubt = "that it is upside down" if estimate.turns_over else "this one"
-    advice = f"; check {doubt}" if estimate.needs_review else ""
-    return f"{file}: {finding} (within {estimate.uncertainty_deg:.1f}°){advice}"
+    finding = {"level": "already level", "left": "left as shot"}.get(estimate.outcome, angles)
+    advice = "; check this one" if estimate.needs_review else ""
+    return f"{file}: {finding} (within {estimate.uncertainty_deg:.1f}°){advice}. {estimate.reason}"

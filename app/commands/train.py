@@ -6,21 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from upright360.app import options
+from upright360.engine.upright.training.recipe import PARTS, RECIPES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="FOLDER", help="level 360° panoramas")
+    add("folders", type=Path, nargs="+", metavar="FOLDER", help="level or labelled 360° panoramas")
     options.add_weights_output(parser)
     add("--recipe", choices=("default", "paper"), default="default")
     add("--steps", type=options.positive_int, help="of the main stage; lesser ones shrink with it")
-    add("--start-from", type=Path, metavar="WEIGHTS", help="begin with these weights' encoder")
+    add("--start-from", type=Path, metavar="WEIGHTS", help="begin with these weights")
+    add("--batch", type=options.positive_int, help="pictures a step (default: 8; 48 suits a GPU)")
+    add(
+        "--parts",
+        nargs="+",
+        choices=PARTS,
+        metavar="PART",
+        help=f"train only these, and keep the rest from --start-from: {', '.join(PARTS)}",
+    )
     add(
         "--trusted",
         nargs="+",
         default=["*"],
         metavar="PATTERN",
-        help="names of the pictures that are surely level (default: all)",
+        help="names of the pictures that are surely level, where no manifest says (default: all)",
     )
     options.add_seed(parser)
     options.add_device(parser)
@@ -45,7 +54,6 @@ def _changed(settings: Any, arguments: Namespace) -> Any:
 
 def run(arguments: Namespace) -> int:
     from upright360.engine.nets.device import choose_device, describe_device
-    from upright360.engine.upright.training.recipe import RECIPES
     from upright360.engine.upright.training.train import train
 
     recipe = _changed(RECIPES[arguments.recipe], arguments)
@@ -53,7 +61,7 @@ def run(arguments: Namespace) -> int:
     device = choose_device(arguments.device)
     print(f"Training on the {describe_device(device)}.", flush=True)
     train(
-        arguments.folder,
+        arguments.folders,
         arguments.output,
         recipe,
         device,

@@ -20,7 +20,7 @@ from upright360.engine.errors import CancelCheck, UprightError, stop_if
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import read_header, read_picture, require_panorama
 from upright360.engine.files.tags import Tags
-from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate
+from upright360.engine.upright.estimate import ESTIMATE_WIDTH, Estimate, join
 
 if TYPE_CHECKING:
     from upright360.engine.upright.leveller import Leveller
@@ -159,12 +159,11 @@ def _estimate(
     read: Callable[..., Picture],
     cancelled: CancelCheck | None,
 ) -> Estimate:
-    """The surest estimate among the best-exposed frames. An export no longer shows the tilt."""
+    """The best-exposed frames, joined. An export no longer shows the tilt."""
     paths = [path for path in paths if _is_original(path)] or paths
     frames = _best_exposed(paths, _views(read, cancelled)) or paths[:1]
     pictures = (read(path, min_width=ESTIMATE_WIDTH) for path in frames)
-    estimates = [leveller.estimate(picture, cancelled) for picture in pictures]
-    return min(estimates, key=lambda estimate: (estimate.needs_review, estimate.uncertainty_deg))
+    return join([leveller.estimate(picture, cancelled) for picture in pictures])
 
 
 def _is_original(path: Path) -> bool:

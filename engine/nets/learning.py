@@ -63,6 +63,9 @@ class Run:
             record.write_bytes(text)
         return cls(folder, seed)
 
+    def generator(self, stage: str, number: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, crc32(stage.encode()), number])
+
     def optimise(
         self,
         stage: str,
@@ -86,8 +89,7 @@ class Run:
         for number in bar:
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * schedule(number / steps)
-            rng = np.random.default_rng([self.seed, crc32(stage.encode()), number])
-            loss, error = step(number, rng)
+            loss, error = step(number, self.generator(stage, number))
             optimiser.zero_grad()
             loss.backward()
             if nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():

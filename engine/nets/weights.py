@@ -16,10 +16,12 @@ from upright360.engine.files.output import atomic_output
 if TYPE_CHECKING:
     from torch import nn
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"levelling": 2}
+"""By kind, where it is not 1."""
 
 Facts = dict[str, Any]
-"""JSON: what is needed to build the model again, and how it was trained."""
+"""JSON: what is needed to build the model again, and how it was trained. When they are read,
+they include the file's `format_version`."""
 Built = TypeVar("Built")
 Model = TypeVar("Model", bound="nn.Module")
 
@@ -29,7 +31,8 @@ def save_weights(path: Path, kind: str, model: nn.Module, facts: Facts) -> None:
         name: (value.half() if value.is_floating_point() else value).cpu().contiguous().numpy()
         for name, value in model.state_dict().items()
     }
-    header = {"kind": kind, "format_version": str(FORMAT_VERSION), "facts": json.dumps(facts)}
+    version = FORMAT_VERSIONS.get(kind, 1)
+    header = {"kind": kind, "format_version": str(version), "facts": json.dumps(facts)}
     with atomic_output(path, overwrite=True) as file:
         file.write(save(arrays, header))
 
@@ -48,10 +51,10 @@ def read_weights(
             header = file.metadata() or {}
             if header.get("kind") != kind:
                 raise UprightError(f"{path} does not hold upright360 {kind} weights.")
-            if int(header["format_version"]) > FORMAT_VERSION:
+            if (version := int(header["format_version"])) > FORMAT_VERSIONS.get(kind, 1):
                 raise UprightError(f"{path} was written by a newer upright360; please upgrade.")
-            names = file.keys()
-            return build(json.loads(header["facts"]), {n: file.get_tensor(n) for n in names})
+            facts, names = json.loads(header["facts"]) | {"format_version": version}, file.keys()
+            return build(facts, {name: file.get_tensor(name) for name in names})
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UprightError(f"{path} is damaged, or is not a weights file.") from error
 

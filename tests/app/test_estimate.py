@@ -27,7 +27,16 @@ def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
     assert (done.returncode, [row["file"] for row in rows]) == (1, files)
     assert list(empty) == list(flat) == list(bad) == ["file", "error"]
     assert "is empty" in empty["error"] and "panorama" in flat["error"]
-    assert list(sample) == ["file", "pitch", "roll", "uncertainty", "needs_review"]
+    assert list(sample) == [
+        "file",
+        "pitch",
+        "roll",
+        "uncertainty",
+        "needs_review",
+        "outcome",
+        "reason",
+        "evidence",
+    ]
     found = Tilt.from_angles(sample["pitch"], sample["roll"])
     assert found.angle_to(scenes.SAMPLE_TILT) < sample["uncertainty"] < 1.2
     assert done.stderr.startswith("Estimating on the ") and "Traceback" not in done.stderr

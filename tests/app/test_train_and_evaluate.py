@@ -8,8 +8,8 @@ from PIL import Image
 
 from tests import scenes
 from upright360.app.cli import main
-from upright360.engine.upright.config import NetworkConfig
 from upright360.engine.upright.model import load_model
+from upright360.engine.upright.network.config import NetworkConfig
 from upright360.resources import LEVELLING_WEIGHTS, SAMPLE
 
 

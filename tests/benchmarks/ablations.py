@@ -13,16 +13,16 @@ import numpy as np
 import torch
 
 from upright360.engine.nets.learning import Run
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
 from upright360.engine.upright.model import load_model
-from upright360.engine.upright.network import UprightNetwork, to_batch
-from upright360.engine.upright.training.end_to_end import BATCH, train_end_to_end
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import COARSE_HEIGHT, NetworkConfig
+from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
+from upright360.engine.upright.paper.end_to_end import BATCH, train_end_to_end
+from upright360.engine.upright.paper.single_pass import score_pass
 from upright360.engine.upright.training.losses import image_loss
 from upright360.engine.upright.training.panoramas import Panoramas, load
 from upright360.engine.upright.training.recipe import RECIPES, Recipe
 from upright360.engine.upright.training.scenarios import Scenario
-from upright360.engine.upright.training.single_pass import score_pass
 from upright360.engine.upright.view import FULL_VIEW, reduce_to, working_sphere
 from upright360.resources import LEVELLING_WEIGHTS
 

@@ -1,15 +1,20 @@
-"""One training sample: a level panorama at a random tilt, disguised."""
+"""One training sample: a panorama at a random tilt, disguised."""
 
 import math
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
 
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt, heading_matrix
-from upright360.engine.upright.view import normalise_exposure, turned_view
+from upright360.engine.upright.training.panoramas import Panorama, draw
+from upright360.engine.upright.view import SPHERE_WIDTH, halved_to, normalise_exposure, turned_view
 
 Tilts = Literal["uniform", "any", "small"]
 
@@ -17,7 +22,7 @@ Tilts = Literal["uniform", "any", "small"]
 def random_tilt(rng: np.random.Generator, tilts: Tilts) -> Tilt:
     """`uniform` is the paper's ±90°; `any` adds upside-down and small tilts to it."""
     if tilts == "small":
-        return Tilt.from_angles(*rng.normal(0, rng.choice([1.5, 3, 5]), 2))
+        return Tilt.from_angles(*rng.normal(0, rng.choice([0.8, 2, 4]), 2))
     if tilts == "any":
         if rng.random() < 0.5:
             # Level and upside down look most alike, so both are shown often.
@@ -44,16 +49,63 @@ def tilted_sample(
     view = turned_view(image, matrix, grid)
     if not disguise:
         return normalise_exposure(view)
-    view = _recolour(rng, _degrade(rng, view))
+    view = disguised(rng, _relight(rng, view, grid, tilt))
     _paint_caps(rng, view, grid, tilt)
     return view
 
 
-def _degrade(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
-    """Blur, sharpening, haze, darkness, noise and JPEG blocks.
+def open_image(path: Path) -> np.ndarray:
+    """One of the training's own copies."""
+    with Image.open(path) as image:
+        return np.asarray(image)
 
-    The source's own compression blocks line up with true up, so they must not be worth reading.
+
+def tilted_batch(
+    rng: np.random.Generator,
+    data: list[Panorama],
+    pictures: int,
+    views: int,
+    grid: Equirect,
+    tilts: Tilts,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Disguised 8-bit images, channels last; the true up of each; and its label's error."""
+    images, ups, labels_deg = [], [], []
+    for one in draw(rng, data, pictures):
+        image = halved_to(open_image(one.path), SPHERE_WIDTH)
+        for tilt in [random_tilt(rng, tilts) for _ in range(views)]:
+            images.append(tilted_sample(rng, image, one.tilt, tilt, grid, True))
+            ups.append(tilt.up)
+            labels_deg.append(one.label_deg)
+    batch = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
+    return batch, torch.tensor(ups), torch.tensor(labels_deg)
+
+
+def disguised(rng: np.random.Generator, view: np.ndarray, negatives: bool = True) -> np.ndarray:
+    return _recolour(rng, _degrade(rng, view), negatives)
+
+
+def _relight(rng: np.random.Generator, view: np.ndarray, grid: Equirect, tilt: Tilt) -> np.ndarray:
+    """Snow, a studio's white floor, a black sky, and less often the reverse of each.
+
+    Otherwise the bright half would always be the top. The paint's rim is not quite level.
     """
+    for chance, white in ((0.3, True), (0.15, False)):
+        if rng.random() > chance * grid.crop.height**0.7:
+            continue
+        side = (-1 if white else 1) * rng.choice([1, -1], p=[0.8, 0.2])
+        axis = Tilt.from_vector(side * tilt.vector + rng.normal(0, 0.04, 3)).vector
+        height = (axis.astype(np.float32) @ _directions(grid)).reshape(view.shape[:2])
+        rim, softness = rng.uniform(-0.03, 0.3) * rng.random(), math.exp(rng.uniform(-5, -1.2))
+        amount = ((height - rim) / softness).clip(0, 1)
+        kept = rng.uniform(0, 0.55) ** 1.3
+        grey = np.full((3, 3), kept / 3) if white and rng.random() < 0.7 else kept * np.eye(3)
+        lift = (rng.uniform(195, 255) - 130 * kept + rng.normal(0, 4, 3)) if white else np.ones(3)
+        view = cv2.blendLinear(view, cv2.transform(view, np.c_[grey, lift]), 1 - amount, amount)
+    return view
+
+
+def _degrade(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
+    """Blur, sharpening, haze, darkness, noise and JPEG blocks."""
     if rng.random() < 0.15:
         view = cv2.GaussianBlur(view, (0, 0), rng.uniform(0.4, 0.9))
     elif rng.random() < 0.15:
@@ -70,18 +122,18 @@ def _degrade(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
         reach = int(rng.integers(1, 5))
         noise = rng.integers(-reach, reach + 1, view.shape, dtype=np.int8)
         view = cv2.add(view, noise, dtype=cv2.CV_8U)
-    if rng.random() < 0.15:
-        encoded = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 95))])
+    if rng.random() < 0.25:
+        encoded = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])
         view = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR))
     return view
 
 
-def _recolour(rng: np.random.Generator, view: np.ndarray) -> np.ndarray:
+def _recolour(rng: np.random.Generator, view: np.ndarray, negatives: bool) -> np.ndarray:
     saturation = 0.0 if rng.random() < 0.07 else rng.uniform(0.5, 1.4)
     colour = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.04, (3, 3))
     curve = (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.2)) * rng.uniform(215, 280)
     view = normalise_exposure(cv2.transform(view, colour))
-    if rng.random() < 0.06:
+    if negatives and rng.random() < 0.05:
         # A negative has a dark top and a bright floor, like a studio or a snowy night.
         negative = 255 - 2 * view.mean(2, np.float32, keepdims=True) + view
         view = normalise_exposure(negative.clip(0, 255).astype(np.uint8))

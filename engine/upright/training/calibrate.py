@@ -1,65 +1,118 @@
-"""Fitting the uncertainty, on pictures that the network has not seen."""
+"""Fitting each cue's doubt, so that together they give the labels their greatest likelihood."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 from tqdm import tqdm
 
-from upright360.engine.nets.learning import Run
-from upright360.engine.sphere.resample import resample
-from upright360.engine.upright.calibration import stack_evidence
-from upright360.engine.upright.evidence import Evidence, gather
+from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.upright.cloud import cloud, offsets_deg
+from upright360.engine.upright.cues.cue import Cue, Doubt, student
+from upright360.engine.upright.cues.vanishing import Vanishing
+from upright360.engine.upright.cues.verticals import Verticals
+from upright360.engine.upright.gather import Gathering
 from upright360.engine.upright.model import LevellingModel
-from upright360.engine.upright.runner import Runner
-from upright360.engine.upright.training.augment import random_tilt
-from upright360.engine.upright.training.panoramas import Panoramas, load
-from upright360.engine.upright.verdict import offset_deg
-from upright360.engine.upright.view import working_sphere
+from upright360.engine.upright.network.runner import Runner
+from upright360.engine.upright.solve import FAR_DEG
+from upright360.engine.upright.training.panoramas import Panorama
+from upright360.engine.upright.training.reshoot import compressed, false_tilt, turned
+from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
-_COVERED = 0.93
-"""Above nine in ten: the held-out pictures are few, and more like the training ones than most."""
-_NOISE_DEG = {True: 0.25, False: 0.8}
-"""Along each axis, of labels that are trusted and of those that are not."""
+_WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
+_START = np.array(Doubt(formal=1.5, floor_deg=0.15))
+_LEAST = np.array(Doubt(0.02, 0.4, 0.02, 0.05, 2.5))
+"""Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost."""
+_MOST = np.array(Doubt(50, 2.2, 10, 3, 10))
+_STIFFNESS = 0.7
+"""How firmly the numbers are held to their start, which matters where pictures are few."""
+_REACH_DEG, _POINTS = 15, 240
 
 
 @dataclass(frozen=True)
 class Trial:
-    evidence: Evidence
-    truth_deg: np.ndarray
-    """The label, as an offset from the network's answer."""
-    trusted: bool
+    cues: list[Cue]
+    label: Tilt
+    label_spread_deg: float
 
 
-def run_trials(runner: Runner, data: Panoramas, trusted: list[str], seed: int) -> list[Trial]:
-    """`trusted` holds patterns for the names of pictures whose labels are good."""
-    rng = np.random.default_rng(seed)
-    trials = []
-    for path in tqdm(data.paths, "held-out pictures", mininterval=2):
-        tilt = random_tilt(rng, "uniform")
-        evidence = gather(runner, working_sphere(resample(load(path), tilt.matrix)))
-        truth_deg = offset_deg(evidence.opinion.frame, tilt)
-        trials.append(Trial(evidence, truth_deg, any(map(path.match, trusted))))
+def run_trials(
+    model: LevellingModel, runner: Runner, seen: list[Panorama], unseen: list[Panorama], seed: int
+) -> list[Trial]:
+    """Fine labels are scarce, so those that the networks have `seen` serve too, for edges alone."""
+    rng, trials = np.random.default_rng(seed), []
+    chosen = [one for one in unseen if one.label_deg <= _WORST_LABEL_DEG]
+    chosen += [one for one in seen if one.label_deg <= _FINE_LABEL_DEG]
+    for one in tqdm(chosen, "held-out pictures", mininterval=2):
+        image = one.load(SHARPEST_WIDTH)
+        for width in (image.shape[1], 512)[: 1 + (one.label_deg <= _FINE_LABEL_DEG)]:
+            tilt = false_tilt(rng)
+            shot = turned(image, one.tilt, tilt, rng.uniform(0, 360), width)
+            gathering = Gathering(
+                model, runner, Scene(compressed(shot, int(rng.integers(78, 95)))), []
+            )
+            cues = [gathering.cues for _ in gathering][-1]
+            if one not in unseen:
+                cues = [cue for cue in cues if isinstance(cue, Verticals | Vanishing)]
+            if all(cue.local or cue.measure.centre.angle_to(tilt) < FAR_DEG for cue in cues):
+                trials.append(Trial(cues, tilt, one.label_spread_deg))
     return trials
 
 
-def calibrate(run: Run, model: LevellingModel, trials: list[Trial], steps: int) -> None:
-    """Weigh the network against the lines by likelihood, and set the bound at nine in ten."""
-    calibration = model.calibration
-    evidence = stack_evidence([trial.evidence for trial in trials])
-    truth = torch.tensor(np.array([trial.truth_deg for trial in trials]), dtype=torch.float32)
-    trusted = torch.tensor([trial.trusted for trial in trials])
-    noise = torch.tensor([_NOISE_DEG[trial.trusted] for trial in trials])[:, None, None]
+class _Readings:
+    """One cue in all the trials that have it."""
 
-    def step(number: int, rng: np.random.Generator) -> tuple[Tensor, float]:
-        belief = calibration(evidence, model.line_fit)
-        errors = (belief.mean - truth).detach().norm(dim=1)
-        # The pinball loss, whose minimum is at that percentile.
-        excess = (errors / calibration.bound_deg(belief.covariance.detach())).log()
-        pinball = torch.maximum(_COVERED * excess, (_COVERED - 1) * excess)[trusted].mean()
-        return belief.surprise(truth, noise).mean() + pinball, errors.median().item()
+    def __init__(self, name: str, trials: list[Trial], ups: np.ndarray) -> None:
+        cues = {i: cue for i, trial in enumerate(trials) for cue in trial.cues if cue.name == name}
+        self.rows = list(cues)
+        measures = [cue.measure for cue in cues.values()]
+        self._offsets = np.array(
+            [offsets_deg(ups[i], cue.measure.centre) for i, cue in cues.items()]
+        )
+        self._formal = np.array([measure.formal for measure in measures])
+        self._scatter = np.array([measure.scatter for measure in measures])
 
-    model.line_fit.requires_grad_(False)
-    optimiser = torch.optim.Adam(calibration.parameters(), 0.08)
-    run.optimise("calibration", calibration, optimiser, steps, step)
+    def log_likelihood(self, values: np.ndarray) -> np.ndarray:
+        doubt = Doubt(*values)
+        return student(self._offsets, doubt.shape(self._formal, self._scatter), doubt.tail)
+
+
+def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
+    """Each label's own error is in the likelihood, so it is not blamed on the cues."""
+    if not trials:
+        return {}
+    clouds = [_cloud_for(trial) for trial in trials]
+    ups, areas = (np.array(part) for part in zip(*clouds, strict=True))
+    label = np.exp(
+        [
+            student(offsets_deg(points, t.label), (t.label_spread_deg**2 + 1e-4) * np.eye(2), 6)
+            for points, t in zip(ups, trials, strict=True)
+        ]
+    )
+    names = sorted({cue.name for trial in trials for cue in trial.cues})
+    readings = {name: _Readings(name, trials, ups) for name in names}
+    values = dict.fromkeys(names, _START)
+    total = np.log(areas)
+    for cue in readings.values():
+        total[cue.rows] += cue.log_likelihood(_START)
+
+    def cost(cue: _Readings, others: np.ndarray, tried: np.ndarray) -> float:
+        weights = np.exp(others + cue.log_likelihood(tried))
+        chances = (weights * label[cue.rows]).sum(1) / weights.sum(1)
+        return _STIFFNESS * np.square(np.log(tried / _START)).sum() - np.log(chances).sum()
+
+    for factor in (2, 2, 2, 1.5, 1.5, 1.25, 1.25, 1.1, 1.1):
+        for name, cue in readings.items():
+            others = total[cue.rows] - cue.log_likelihood(values[name])
+            for unit in np.eye(len(_START)):
+                tries = [
+                    (values[name] * factor ** (way * unit)).clip(_LEAST, _MOST)
+                    for way in (0, 1, -1)
+                ]
+                values[name] = tries[np.argmin([cost(cue, others, tried) for tried in tries])]
+            total[cue.rows] = others + cue.log_likelihood(values[name])
+    return {name: Doubt(*values[name].round(4).tolist()) for name in names}
+
+
+def _cloud_for(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+    firmest = sorted(trial.cues, key=lambda cue: np.trace(cue.shape))
+    return cloud([trial.label, *(cue.measure.centre for cue in firmest[:2])], _POINTS, _REACH_DEG)

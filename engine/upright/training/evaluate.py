@@ -1,4 +1,4 @@
-"""How well a levelling model does on level panoramas that are tilted by known angles."""
+"""How well a levelling model does on panoramas that are shot afresh at known tilts."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,32 +11,42 @@ from tqdm import tqdm
 
 from upright360.engine.nets.device import choose_device
 from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
+from upright360.engine.upright.decide import Outcome
 from upright360.engine.upright.leveller import Leveller
 from upright360.engine.upright.model import load_model
-from upright360.engine.upright.network import to_batch
-from upright360.engine.upright.training.fid import InceptionFeatures, frechet_distance
-from upright360.engine.upright.training.panoramas import load
+from upright360.engine.upright.network.upright_network import to_batch
+from upright360.engine.upright.paper.angle_head import WholeNetwork
+from upright360.engine.upright.paper.fid import InceptionFeatures, frechet_distance
+from upright360.engine.upright.paper.single_pass import PassScore, score_pass
+from upright360.engine.upright.training.panoramas import Panorama
 from upright360.engine.upright.training.scenarios import Scenario
-from upright360.engine.upright.training.single_pass import PassScore, score_pass
-from upright360.engine.upright.view import FULL_VIEW, reduce_to, working_sphere
+from upright360.engine.upright.view import FULL_VIEW, Scene, reduce_to
 
 _THRESHOLDS_DEG = (1, 2, 3, 4, 5, 12)
+_BOUND_OVER_MEDIAN = 1.82
+"""Of a round bell: the radius that holds nine in ten, over the one that holds half."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    path: Path
+    panorama: Panorama
     residual: Tilt
     """The answer, seen from the level original."""
+    moved_deg: float
     network_error_deg: float
     uncertainty_deg: float
-    needs_review: bool
+    outcome: Outcome
     seconds: float
     single_pass: PassScore
 
     @property
     def error_deg(self) -> float:
         return self.residual.angle_to(LEVEL)
+
+    @property
+    def allowed_deg(self) -> float:
+        """The uncertainty, widened by the label's own."""
+        return float(np.hypot(self.uncertainty_deg, _BOUND_OVER_MEDIAN * self.panorama.label_deg))
 
 
 @dataclass(frozen=True)
@@ -61,26 +71,40 @@ class Evaluation:
         answers = self.answers
         by_picture: dict[Path, list[Tilt]] = {}
         for answer in answers:
-            by_picture.setdefault(answer.path, []).append(answer.residual)
+            by_picture.setdefault(answer.panorama.path, []).append(answer.residual)
         gaps = [a.angle_to(b) for same in by_picture.values() for a, b in combinations(same, 2)]
-        means = {
-            "percent_under_uncertainty": [
-                100 * (a.error_deg <= a.uncertainty_deg) for a in answers
-            ],
-            "percent_marked": [100 * a.needs_review for a in answers],
-            "percent_unmarked_over_2_deg": [
-                100 * (a.error_deg > 2 and not a.needs_review) for a in answers
-            ],
-            "nrmse": [a.single_pass.nrmse for a in answers],
-            "nmae": [a.single_pass.nmae for a in answers],
-            "seam_error_deg": [a.single_pass.seam_error_deg for a in answers],
+        error, uncertainty, allowed, moved = np.array(
+            [(a.error_deg, a.uncertainty_deg, a.allowed_deg, a.moved_deg) for a in answers]
+        ).T
+        outcomes = np.array([a.outcome for a in answers])
+        marked = outcomes == Outcome.CHECK
+        shares = {
+            "under_uncertainty": error <= uncertainty,
+            "under_uncertainty_and_label": error <= allowed,
+            "marked": marked,
+            **{
+                outcome.value: outcomes == outcome
+                for outcome in Outcome
+                if outcome != Outcome.CHECK
+            },
+            "moved_over_1_deg": moved > 1,
+            "unmarked_over_2_deg": ~marked & (error > 2),
+            "unmarked_over_2_deg_and_uncertainty": ~marked & (error > np.maximum(2, uncertainty)),
         }
-        return {
-            "median_disagreement_deg": float(np.median(gaps)) if gaps else None,
-            **{name: float(np.mean(values)) for name, values in means.items()},  # type: ignore[call-overload]
+        figures = {
+            "mean_deg": error.mean(),
+            "nine_in_ten_deg": np.quantile(error, 0.9),
+            "network_mean_deg": np.mean([a.network_error_deg for a in answers]),
+            "median_uncertainty_deg": np.median(uncertainty),
+            "median_disagreement_deg": np.median(gaps) if gaps else None,
+            **{f"percent_{name}": 100 * cases.mean() for name, cases in shares.items()},
+            "nrmse": np.mean([a.single_pass.nrmse for a in answers]),
+            "nmae": np.mean([a.single_pass.nmae for a in answers]),
+            "seam_error_deg": np.mean([a.single_pass.seam_error_deg for a in answers]),
             "fid": self.fid,
-            "median_seconds": float(np.median([a.seconds for a in answers])),
+            "median_seconds": np.median([a.seconds for a in answers]),
         }
+        return {name: None if value is None else float(value) for name, value in figures.items()}
 
 
 def percent_within(errors_deg: list[float]) -> dict[int, float]:
@@ -90,7 +114,7 @@ def percent_within(errors_deg: list[float]) -> dict[int, float]:
 
 @torch.inference_mode()
 def evaluate(
-    paths: list[Path],
+    panoramas: list[Panorama],
     scenario: Scenario,
     weights: Path,
     device: str = "auto",
@@ -98,25 +122,27 @@ def evaluate(
 ) -> Evaluation:
     """Each shot takes the same path as `estimate`, and one more pass for the image measures."""
     leveller, chosen = Leveller(device, weights), choose_device(device)
-    network = load_model(weights).network.to(chosen)
+    network = load_model(weights, WholeNetwork).network.to(chosen)
+    assert isinstance(network, WholeNetwork)
     answers, features = [], []
-    for path in tqdm(paths, "evaluating", mininterval=2):
-        for shot in scenario.shoot(path.name, load(path)):
+    for one in tqdm(panoramas, "evaluating", mininterval=2):
+        for shot in scenario.shoot(one.path.name, one.load(), one.tilt):
             start = perf_counter()
             estimate = leveller.estimate_pixels(shot.image, shot.crop)
             seconds = perf_counter() - start
-            view = reduce_to(working_sphere(shot.image, shot.crop), FULL_VIEW.width)
+            view = reduce_to(Scene(shot.image, shot.crop).sphere, FULL_VIEW.width)
             score, pair = score_pass(network, to_batch([view], chosen), shot.tilt)
             if inception is not None:
                 features.append(inception(pair))
             to_original = heading_matrix(shot.heading_deg) @ shot.tilt.matrix
             answers.append(
                 Answer(
-                    path,
+                    one,
                     Tilt.from_vector(to_original @ estimate.tilt.vector),
+                    estimate.tilt.angle_to(LEVEL),
                     estimate.network_tilt.angle_to(shot.tilt),
                     estimate.uncertainty_deg,
-                    estimate.needs_review,
+                    estimate.outcome,
                     seconds,
                     score,
                 )

@@ -1,113 +1,135 @@
-"""A folder of level panoramas, as a source of training batches."""
+"""Folders of whole panoramas, each with its tilt and how good that label is."""
 
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zlib import crc32
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.scan import scan
-from upright360.engine.sphere.projection import WHOLE, Equirect
+from upright360.engine.sphere.projection import WHOLE
 from upright360.engine.sphere.tilt import LEVEL, Tilt
-from upright360.engine.upright.estimate import ESTIMATE_WIDTH
-from upright360.engine.upright.network import to_batch
-from upright360.engine.upright.training.augment import Tilts, random_tilt, tilted_sample
 from upright360.engine.upright.view import reduce_to
 
+TRUSTED_DEG, UNTRUSTED_DEG = 0.5, 0.9
+"""The label's error for a picture that is taken to be level, with no `label_deg`."""
 _LARGEST_SOURCE = 30
 
 
-@lru_cache(maxsize=3200)  # 5 GB at most
-def load(path: Path) -> np.ndarray:
-    picture = read_picture(path, min_width=ESTIMATE_WIDTH)
-    if picture.kind is Kind.FLAT or picture.crop != WHOLE:
-        raise UprightError(f"{path}: it is not a whole sphere, so it cannot be tilted at will.")
-    return reduce_to(picture.display(ESTIMATE_WIDTH), ESTIMATE_WIDTH)
-
-
 @dataclass(frozen=True)
-class Panoramas:
-    paths: list[Path]
-    leans: dict[Path, Tilt] = field(default_factory=dict)
-    """The measured tilt of pictures that are not quite level."""
-    shares: dict[Path, float] = field(default_factory=dict)
-    """How often each picture is drawn, where that is not 1."""
+class Panorama:
+    path: Path
+    tilt: Tilt = LEVEL
+    label_deg: float = TRUSTED_DEG
+    """About how far `tilt` is from the truth."""
+    share: float = 1.0
+    """How often training draws it."""
+    source: str | None = None
+    same_as: str | None = None
+    """The name of a poorer copy of the same scene, in another folder."""
 
-    @classmethod
-    def in_folder(cls, folder: Path, patterns: Sequence[str] = ("*",)) -> Panoramas:
-        if not folder.is_dir():
-            raise UprightError(f"{folder}: there is no such folder.")
-        found = scan([folder], recursive=True).found
-        paths = [one.path for one in found if any(map(one.path.match, patterns))]
-        if not paths:
+    @property
+    def label_spread_deg(self) -> float:
+        """Along each axis."""
+        return self.label_deg / 1.2
+
+    def load(self, widest: int | None = None) -> np.ndarray:
+        picture = read_picture(self.path, min_width=widest)
+        if picture.kind is Kind.FLAT or picture.crop != WHOLE:
             raise UprightError(
-                f"{folder}: it holds no pictures named like {' or '.join(patterns)}."
+                f"{self.path}: it is not a whole sphere, so it cannot be tilted at will."
             )
-        return cls(paths)
+        image = picture.display(widest)
+        return reduce_to(image, image.shape[1] // 2 * 2)
 
-    def split(self) -> tuple[Panoramas, Panoramas]:
-        """Those to train on, and about an eighth held out, by source, for calibration.
 
-        A `manifest.jsonl` beside the folder may give each `file` its source as `repo`. A source
-        with many pictures is a collection of unrelated scenes, and is split by picture.
-        """
-        manifest = self.paths[0].parent.parent / "manifest.jsonl"
-        sources = {}
-        if manifest.exists():
-            try:
-                lines = manifest.read_bytes().splitlines()
-                rows = [json.loads(line) for line in lines if line.strip()]
-                sources = {manifest.parent / row["file"]: row.get("repo") for row in rows}
-            except (OSError, ValueError, KeyError, TypeError) as error:
-                raise UprightError(
-                    f"{manifest}: each line must be a JSON object with a file."
-                ) from error
-        sizes = Counter(sources.get(path) for path in self.paths)
+def in_folder(
+    folder: Path, patterns: Sequence[str] = ("*",), trusted: Sequence[str] = ("*",)
+) -> list[Panorama]:
+    """A `manifest.jsonl` in the folder or beside it may describe each; the rest are level."""
+    if not folder.is_dir():
+        raise UprightError(f"{folder}: there is no such folder.")
+    found = scan([folder], recursive=True).found
+    paths = [one.path for one in found if any(map(one.path.match, patterns))]
+    if not paths:
+        raise UprightError(f"{folder}: it holds no pictures named like {' or '.join(patterns)}.")
+    described = _manifest(folder.resolve().parent) | _manifest(folder.resolve())
+    panoramas = []
+    for path in paths:
+        label_deg = TRUSTED_DEG if any(map(path.match, trusted)) else UNTRUSTED_DEG
+        panoramas.append(
+            Panorama(path, **{"label_deg": label_deg} | described.get(path.resolve(), {}))
+        )
+    return panoramas
 
-        def held_out(path: Path) -> bool:
-            source = sources.get(path)
-            key = source if source and sizes[source] <= _LARGEST_SOURCE else path.name
-            return crc32(key.encode()) % 8 == 0
 
-        held = [path for path in self.paths if held_out(path)]
-        if len(held) in (0, len(self.paths)):  # a small folder, or few sources
-            held = self.paths[::8]
-        if not (kept := sorted(set(self.paths) - set(held))):
-            raise UprightError(f"{self.paths[0].parent}: training needs at least two panoramas.")
-        return Panoramas(kept), Panoramas(held)
+def _manifest(folder: Path) -> dict[Path, dict]:
+    manifest, described = folder / "manifest.jsonl", {}
+    lines = manifest.read_bytes().splitlines() if manifest.is_file() else []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+            tilt = Tilt.from_angles(float(row.get("pitch", 0)), float(row.get("roll", 0)))
+            label = {"label_deg": float(row["label_deg"])} if "label_deg" in row else {}
+            if not math.isfinite(sum(tilt.up)) or not 0 <= label.get("label_deg", 0) <= 180:
+                raise ValueError(row)
+            copy = row.get("same_as") and Path(row["same_as"]).name
+            facts = {"tilt": tilt, "source": row.get("repo"), "same_as": copy} | label
+            described[(folder / row["file"]).resolve()] = facts
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UprightError(
+                f"{manifest}, line {number}: each line must be a JSON object with a file, "
+                "whose pitch, roll and label_deg are numbers of degrees."
+            ) from error
+    return described
 
-    def mixed_with(self, leans: dict[Path, Tilt], part: float) -> Panoramas:
-        """With more pictures, which together make up `part` of what is drawn."""
-        total = sum(self.shares.get(path, 1) for path in self.paths)
-        shares = dict.fromkeys(leans, total * part / (1 - part) / len(leans))
-        return Panoramas([*self.paths, *leans], self.leans | leans, self.shares | shares)
 
-    def batch(
-        self,
-        rng: np.random.Generator,
-        size: int,
-        grid: Equirect,
-        tilts: Tilts,
-        device: torch.device,
-        disguise: bool = True,
-    ) -> tuple[Tensor, Tensor]:
-        """Tilted images, and the true up of each."""
-        images, ups = [], []
-        shares = np.array([self.shares.get(path, 1) for path in self.paths])
-        for index in rng.choice(len(shares), size, p=shares / shares.sum()):
-            path, tilt = self.paths[index], random_tilt(rng, tilts)
-            lean = self.leans.get(path, LEVEL)
-            images.append(tilted_sample(rng, load(path), lean, tilt, grid, disguise))
-            ups.append(tilt.up)
-        return to_batch(images, device), torch.tensor(ups, dtype=torch.float32, device=device)
+def split(folders: list[list[Panorama]]) -> tuple[list[Panorama], list[Panorama]]:
+    """Those to train on, and about an eighth held out, by source, for calibration.
+
+    A source with many pictures is a collection of unrelated scenes, and is split by picture.
+    A better copy of a scene takes the place of the other.
+    """
+    is_held = {}
+    for folder in folders:
+        sizes = Counter(one.source for one in folder)
+        for one in folder:
+            key = (
+                one.source if one.source and sizes[one.source] <= _LARGEST_SOURCE else one.path.name
+            )
+            is_held[one] = crc32(str(key).encode()) % 8 == 0
+    by_name = {one.path.name: held for one, held in is_held.items()}
+    copies = {one.same_as for one in is_held}
+    scenes = [one for one in is_held if one.path.name not in copies or one.same_as]
+    held = [one for one in scenes if by_name.get(one.same_as or "", is_held[one])]
+    if len(held) in (0, len(scenes)):  # a small folder, or few sources
+        held = scenes[::8]
+    if not (kept := sorted(set(scenes) - set(held), key=lambda one: one.path)):
+        raise UprightError(f"{scenes[0].path.parent}: training needs at least two panoramas.")
+    return kept, held
+
+
+def mixed(*parts: tuple[list[Panorama], float]) -> list[Panorama]:
+    """Several lists as one, of which each makes up its part of what is drawn."""
+    totals = [sum(one.share for one in panoramas) for panoramas, _ in parts]
+    return [
+        replace(one, share=one.share * part / total)
+        for (panoramas, part), total in zip(parts, totals, strict=True)
+        for one in panoramas
+    ]
+
+
+def draw(rng: np.random.Generator, panoramas: list[Panorama], count: int) -> list[Panorama]:
+    shares = np.array([one.share for one in panoramas])
+    return [panoramas[index] for index in rng.choice(len(shares), count, p=shares / shares.sum())]

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from upright360.engine.upright.config import NetworkConfig
+from upright360.engine.upright.network.config import NetworkConfig
+
+PARTS = "edges", "network", "decoders", "horizon", "calibration"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Recipe:
     grid_loss: bool = True
     """End to end: L1 on the coarse matrix, rather than on the image that it draws."""
     seed: int = 1
+    batch: int = 8
+    """Pictures a step, for the votes and the horizon."""
+    parts: tuple[str, ...] = PARTS
+    """What is trained. The rest is kept from the weights that the training starts from."""
 
 
 RECIPES = {

@@ -1,8 +1,10 @@
-"""A whole training, from a folder of level panoramas to a weights file."""
+"""A whole training, from folders of panoramas to a weights file."""
 
 import math
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,26 +12,30 @@ from torch import Tensor
 
 from upright360.engine.errors import UprightError
 from upright360.engine.nets.learning import Run
+from upright360.engine.upright.edges import Edges
 from upright360.engine.upright.model import LevellingModel, load_model
-from upright360.engine.upright.runner import Runner
-from upright360.engine.upright.training import end_to_end, heads, lines
-from upright360.engine.upright.training.calibrate import calibrate, run_trials
+from upright360.engine.upright.network.runner import Runner
+from upright360.engine.upright.paper import end_to_end
+from upright360.engine.upright.paper.angle_head import WholeNetwork, train_angle_head
+from upright360.engine.upright.training import decoders, edge_trust, panoramas
+from upright360.engine.upright.training.calibrate import fit_doubts, run_trials
+from upright360.engine.upright.training.horizons import train_horizon
 from upright360.engine.upright.training.landscapes.render import write_landscapes
-from upright360.engine.upright.training.panoramas import Panoramas
-from upright360.engine.upright.training.recipe import Recipe
-from upright360.engine.upright.training.strips import train_horizon
+from upright360.engine.upright.training.panoramas import Panorama
+from upright360.engine.upright.training.recipe import PARTS, Recipe
+from upright360.engine.upright.training.reshoot import restaged
+from upright360.engine.upright.training.strips import train_strip_head
 from upright360.engine.upright.training.voting import train_votes
-from upright360.engine.upright.view import FULL_VIEW
 
 _ALL_VIEWS_STEPS = 28_000
-_LANDSCAPES, _LANDSCAPES_PART = 1500, 0.2
+_LANDSCAPES = 2000
 _SHORT_RUN_STEPS = 1000  # in a shorter run, the lesser stages shrink too
-_HALF_SIZE_STEPS, _LINE_STEPS, _CALIBRATION_STEPS = 3000, 600, 200
-_DECODER_STEPS, _ANGLE_STEPS, _HORIZON_STEPS = 600, 2000, 1500
+_HALF_SIZE_PICTURES, _HORIZON_PICTURES = 24_000, 200_000
+_EDGE_STEPS, _DECODER_STEPS, _ANGLE_STEPS, _STRIP_STEPS = 400, 600, 2000, 1500
 
 
 def train(
-    folder: Path,
+    folders: list[Path],
     output: Path,
     recipe: Recipe,
     device: torch.device,
@@ -40,63 +46,135 @@ def train(
     """Checkpoints go in a folder beside `output`; running again carries on from them."""
     if recipe.network.l2m == "pooled" and not recipe.end_to_end:
         raise UprightError("The pooled L2M has no votes to train; use it with --recipe paper.")
-    data, held_out = Panoramas.in_folder(folder).split()
-    if not any(path.match(pattern) for path in held_out.paths for pattern in trusted):
-        raise UprightError(f"No picture held out of {folder} is named like {' or '.join(trusted)}.")
-    start, names = start_from and str(start_from.resolve()), [path.name for path in data.paths]
+    if start_from is None and set(recipe.parts) != set(PARTS):
+        raise UprightError("Give --start-from, for the parts that are not trained.")
+    data, held_out = panoramas.split([panoramas.in_folder(f, trusted=trusted) for f in folders])
+    start, names = start_from and str(start_from.resolve()), [one.path.name for one in data]
     plan = {**asdict(recipe), "start": start, "pictures": names, "trusted": trusted}
+    for optional in ("batch", "parts"):
+        if plan[optional] == getattr(Recipe, optional):
+            del plan[optional]
     run = Run.beside(output, recipe.seed, plan)
     torch.manual_seed(recipe.seed)
     model = _first_model(recipe, start_from)
-    network = model.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    whole = end_to_end.published_steps(len(data.paths)) if recipe.end_to_end else _ALL_VIEWS_STEPS
-    steps = recipe.steps or whole
+    training = _Training(run, model, recipe, device, data, held_out)
+    for part in PARTS:
+        if part in recipe.parts:
+            getattr(training, part)()
+    model.history.append({**asdict(replace(recipe, steps=training.steps)), "pictures": len(data)})
+    model.save(output)
 
-    def share(of_steps: int) -> int:
-        return math.ceil(of_steps * min(1, steps / _SHORT_RUN_STEPS))
 
-    def published_batch(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        return data.batch(rng, end_to_end.BATCH, FULL_VIEW, "uniform", device, disguise=False)
+class _Training:
+    """One method for each of the recipe's parts."""
 
-    @torch.no_grad()
-    def predicted_matrices(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        images, up = published_batch(rng)
-        return network.coarse(images).matrix, up
+    def __init__(
+        self,
+        run: Run,
+        model: LevellingModel,
+        recipe: Recipe,
+        device: torch.device,
+        data: list[Panorama],
+        held_out: list[Panorama],
+    ) -> None:
+        self._run, self._model, self._recipe, self._device = run, model, recipe, device
+        self._data, self._held_out = data, held_out
+        self._network = cast(WholeNetwork, model.network)
+        whole = end_to_end.published_steps(len(data)) if recipe.end_to_end else _ALL_VIEWS_STEPS
+        self.steps = recipe.steps or whole
 
-    segments = lines.collect_segments(data, recipe.seed)
-    lines.train_line_fit(run, model.line_fit, list(segments.values()), share(_LINE_STEPS))
-    if recipe.end_to_end:
-        end_to_end.train_end_to_end(run, network, published_batch, steps, recipe)
-        heads.train_angle_head(run, network.angle_head, predicted_matrices, share(_ANGLE_STEPS))
-    else:
-        train_votes(run, network, data, min(steps, _HALF_SIZE_STEPS), all_views=False)
-        drawn = write_landscapes(run.folder / "landscapes", share(_LANDSCAPES), recipe.seed)
-        straightened = lines.straighten(model.line_fit, segments, trusted)
-        mixed = straightened.mixed_with(drawn, _LANDSCAPES_PART)
-        train_votes(run, network, mixed, steps, all_views=True)
-        heads.train_decoder(run, "decoder", network.decoder, share(_DECODER_STEPS))
-        exact = heads.exact_matrices(64, "uniform", device)
-        heads.train_angle_head(run, network.angle_head, exact, share(_ANGLE_STEPS))
-    heads.train_decoder(run, "baseline-decoder", network.baseline_decoder, share(_DECODER_STEPS))
-    runner = Runner(network.cpu().eval(), device)
-    train_horizon(run, model.horizon, runner, data, share(_HORIZON_STEPS))
-    trials = run_trials(runner, held_out, trusted, recipe.seed)
-    calibrate(run, model, trials, share(_CALIBRATION_STEPS))
-    model.save(output, {**asdict(replace(recipe, steps=steps)), "pictures": len(data.paths)})
+    def _share(self, of_steps: float) -> int:
+        return math.ceil(of_steps * min(1, self.steps / _SHORT_RUN_STEPS))
+
+    @cached_property
+    def _edges(self) -> list[list[Edges]]:
+        return edge_trust.collect_edges(
+            self._data, self._recipe.seed, "edges" in self._recipe.parts
+        )
+
+    @cached_property
+    def _copies(self) -> list[Panorama]:
+        pairs = zip(self._data, self._edges, strict=True)
+        straight = [edge_trust.straightened(one, e[0], self._model.trust) for one, e in pairs]
+        return restaged(straight, self._run.folder / "copies", self._recipe.seed)
+
+    def _with_landscapes(self, data: list[Panorama], part: float) -> list[Panorama]:
+        folder, count = self._run.folder / "landscapes", self._share(_LANDSCAPES)
+        drawn = write_landscapes(folder, count, self._recipe.seed)
+        return panoramas.mixed((data, 1 - part), (drawn, part))
+
+    def _on_device(self) -> WholeNetwork:
+        return self._network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _runner(self) -> Runner:
+        return Runner(self._network.cpu().eval(), self._device)
+
+    def edges(self) -> None:
+        steps = self._share(_EDGE_STEPS)
+        edge_trust.train_trust(self._run, self._model.trust, self._data, self._edges, steps)
+
+    def network(self) -> None:
+        run, recipe, network = self._run, self._recipe, self._on_device()
+        if recipe.end_to_end:
+            batches = end_to_end.published_batches(self._data, self._device)
+            end_to_end.train_end_to_end(run, network, batches, self.steps, recipe)
+        else:
+            data = self._with_landscapes(self._copies, 0.22)
+            half = min(self.steps, math.ceil(_HALF_SIZE_PICTURES / recipe.batch))
+            train_votes(run, network, data, half, recipe.batch, all_views=False)
+            train_votes(run, network, data, self.steps, recipe.batch, all_views=True)
+        head, steps = self._model.strip_head, self._share(_STRIP_STEPS)
+        train_strip_head(run, head, self._runner(), self._copies, steps)
+
+    def decoders(self) -> None:
+        run, network, steps = self._run, self._on_device(), self._share(_DECODER_STEPS)
+        matrices = decoders.exact_matrices(64, "uniform", self._device)
+        if self._recipe.end_to_end:
+            batches = end_to_end.published_batches(self._data, self._device)
+
+            @torch.no_grad()
+            def matrices(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+                images, up = batches(rng)
+                return network.coarse(images).matrix, up
+        else:
+            decoders.train_decoder(run, "decoder", network.decoder, steps)
+        train_angle_head(run, network.angle_head, matrices, self._share(_ANGLE_STEPS))
+        decoders.train_decoder(run, "baseline-decoder", network.baseline_decoder, steps)
+
+    def horizon(self) -> None:
+        # A tenth of a degree is learnt only from labels that fine.
+        sharp = [replace(one, share=one.share / (0.3 + one.label_deg)) for one in self._copies]
+        data, batch = self._with_landscapes(sharp, 0.4), self._recipe.batch
+        steps = (
+            self._share(_HORIZON_PICTURES / batch) if self.steps >= _SHORT_RUN_STEPS else self.steps
+        )
+        train_horizon(self._run, self._model.horizon, data, steps, batch, self._device)
+
+    def calibration(self) -> None:
+        model, seed = self._model.eval(), self._recipe.seed
+        model.doubts |= fit_doubts(
+            run_trials(model, self._runner(), self._data, self._held_out, seed)
+        )
 
 
 def _first_model(recipe: Recipe, start_from: Path | None) -> LevellingModel:
     name = recipe.network.encoder
     try:
-        model = LevellingModel(recipe.network, pretrained=start_from is None)
+        network = WholeNetwork(recipe.network, pretrained=start_from is None)
     except Exception as error:  # timm and the hub's client raise many kinds
         cause = str(error).partition("\n")[0]
         raise UprightError(f"The encoder {name} could not be loaded: {cause}") from error
-    if start_from is not None:
-        trained = load_model(start_from).network
-        if trained.config.encoder != name:
-            raise UprightError(f"{start_from} holds {trained.config.encoder}, not {name}.")
-        model.network.encoder.load_state_dict(trained.encoder.state_dict())
+    if start_from is None:
+        return LevellingModel(network)
+    model = load_model(start_from, WholeNetwork)
+    trained = model.network
+    if trained.config.encoder != name:
+        raise UprightError(f"{start_from} holds {trained.config.encoder}, not {name}.")
+    if trained.config != recipe.network:
+        if not {"network", "decoders"} <= set(recipe.parts):
+            raise UprightError("A changed network needs the parts network and decoders.")
+        network.encoder.load_state_dict(trained.encoder.state_dict())
         if trained.config.l2m == recipe.network.l2m == "voting":
-            model.network.l2m.load_state_dict(trained.l2m.state_dict())
+            network.l2m.load_state_dict(trained.l2m.state_dict())
+        model.network = network
     return model

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests import scenes
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright import cmmatrix
+from upright360.engine.upright.network import cmmatrix
 
 tilts = st.builds(Tilt.from_angles, st.floats(-89, 89), st.floats(-180, 180))
 

@@ -2,11 +2,11 @@ import pytest
 import torch
 
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import NetworkConfig
-from upright360.engine.upright.decoder import Decoder
-from upright360.engine.upright.l2m import Votes
-from upright360.engine.upright.network import UprightNetwork
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import NetworkConfig
+from upright360.engine.upright.network.decoder import Decoder
+from upright360.engine.upright.network.l2m import Votes
+from upright360.engine.upright.network.upright_network import UprightNetwork
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from tests import scenes
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.leveller import Leveller
 from upright360.engine.upright.model import load_model
-from upright360.engine.upright.network import UprightNetwork
-from upright360.engine.upright.runner import Runner
+from upright360.engine.upright.network.runner import Runner
+from upright360.engine.upright.network.upright_network import UprightNetwork
 from upright360.resources import LEVELLING_WEIGHTS
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no NVIDIA GPU")

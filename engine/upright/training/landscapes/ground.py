@@ -22,6 +22,7 @@ RINGS_M = np.geomspace(0.02, 30_000, 420, dtype=np.float32)[:, None]
 _COVERS = (
     (95, 120, 55), (75, 100, 45), (125, 130, 65), (160, 140, 95), (185, 165, 135),
     (110, 88, 65), (130, 125, 118), (90, 88, 85), (215, 220, 232),
+    (235, 238, 245),
 )  # fmt: skip
 LEAVES = (50, 75, 35), (35, 52, 32), (80, 105, 45), (70, 75, 45), (125, 105, 45), (75, 68, 60)
 
@@ -57,16 +58,20 @@ def random_land(rng: np.random.Generator) -> Land:
         heights += waves * fade * float(slope * wavelength / 7 * rng.lognormal(0, 0.3))
     heights -= heights[0].mean()
     wet = np.zeros(x.shape, bool)
-    if rng.random() < 0.35:
+    if rng.random() < 0.45:
         water = -log_uniform(rng, 0.3, 8) - 20 * near * rng.random()
         if rng.random() < 0.65:  # a coast
             heights -= (x - log_uniform(rng, 2, 80)).clip(0) * log_uniform(rng, 0.03, 0.5)
+            if rng.random() < 0.5:  # a bay, with a far shore
+                heights = np.maximum(heights, water - 1) + (x - log_uniform(rng, 300, 8000)).clip(
+                    0, 1500
+                ) * (0.02 + 0.015 * noise(rng, x, y, 1500))
         wet, heights = heights < water, np.maximum(heights, water)
     cover = noise(rng, x, y, log_uniform(rng, 150, 1500)) + 0.3 * noise(rng, x, y, 40)
     cover += rng.normal(-0.4, 1) - (log_uniform(rng, 60, 900) / RINGS_M) ** 2
     wooded = (4 * cover).clip(0, 1) * ~wet
     heights += wooded * rng.uniform(5, 16) * (1 + 0.2 * noise(rng, x, y, 12))
-    eye_m = rng.uniform(1.1, 2.2) if rng.random() < 0.88 else log_uniform(rng, 3, 80)
+    eye_m = rng.uniform(1.1, 2.2) if rng.random() < 0.88 else log_uniform(rng, 3, 250)
     return Land(heights - eye_m - RINGS_M**2 / 1.5e7, wet, wooded)
 
 

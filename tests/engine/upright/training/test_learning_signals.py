@@ -6,11 +6,11 @@ import torch
 from tests import scenes
 from upright360.engine.nets.learning import Run
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import NetworkConfig
-from upright360.engine.upright.network import UprightNetwork, to_batch
-from upright360.engine.upright.training.end_to_end import train_end_to_end
-from upright360.engine.upright.training.fid import frechet_distance
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import NetworkConfig
+from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
+from upright360.engine.upright.paper.end_to_end import train_end_to_end
+from upright360.engine.upright.paper.fid import frechet_distance
 from upright360.engine.upright.training.losses import grid_loss, image_loss, voting_loss
 from upright360.engine.upright.training.recipe import Recipe
 

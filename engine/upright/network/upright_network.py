@@ -1,4 +1,4 @@
-"""The levelling network: border expansion, encoder, L2M, decoder and angle head."""
+"""The levelling network: border expansion, encoder, L2M and decoders."""
 
 from dataclasses import replace
 
@@ -7,10 +7,10 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import NetworkConfig
-from upright360.engine.upright.decoder import AngleHead, Decoder
-from upright360.engine.upright.l2m import Coarse, PooledL2M, VotingL2M
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import NetworkConfig
+from upright360.engine.upright.network.decoder import Decoder
+from upright360.engine.upright.network.l2m import Coarse, VotingL2M
 
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -18,6 +18,14 @@ _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 def to_batch(images: list[np.ndarray], device: torch.device) -> Tensor:
     """8-bit RGB images as a channels-last tensor of values from 0 to 1."""
     return torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2).float() / 255
+
+
+def _l2m(config: NetworkConfig, channels: list[int]) -> nn.Module:
+    if config.l2m == "voting":
+        return VotingL2M(config, channels)
+    from upright360.engine.upright.paper.pooled import PooledL2M
+
+    return PooledL2M(config, channels)
 
 
 class UprightNetwork(nn.Module):
@@ -30,10 +38,9 @@ class UprightNetwork(nn.Module):
         channels = encoder.feature_info.channels()  # type: ignore[union-attr, operator]
         self.encoder = encoder
         self.row_channels = sum(channels)
-        self.l2m = (VotingL2M if config.l2m == "voting" else PooledL2M)(config, channels)
+        self.l2m = _l2m(config, channels)
         self.decoder = Decoder(config)
         self.baseline_decoder = Decoder(replace(config, matrix="2d"))
-        self.angle_head = AngleHead()
 
     def coarse(self, images: Tensor) -> Coarse:
         """The 16×32 CMMatrix. This is the only part that runs in mixed precision."""

@@ -2,22 +2,39 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from upright360.engine.nets.learning import Run, training_precision
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.network import UprightNetwork
-from upright360.engine.upright.training.losses import grid_loss, image_loss
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
+from upright360.engine.upright.paper.losses import grid_loss, image_loss
+from upright360.engine.upright.training.augment import random_tilt, tilted_sample
+from upright360.engine.upright.training.panoramas import Panorama, draw
 from upright360.engine.upright.training.recipe import Recipe
+from upright360.engine.upright.view import FULL_VIEW, SPHERE_WIDTH
 
 BATCH = 4
 _EPOCHS_AT_FULL_RATE, _EPOCHS = 20, 40
 
 Batches = Callable[[np.random.Generator], tuple[Tensor, Tensor]]
 """Draws tilted images and their true up vectors."""
+
+
+def published_batches(data: list[Panorama], device: torch.device, size: int = BATCH) -> Batches:
+    load = lru_cache(3200)(lambda one: one.load(SPHERE_WIDTH))  # 5 GB at most
+
+    def batch(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        shots = [(one, random_tilt(rng, "uniform")) for one in draw(rng, data, size)]
+        views = [
+            tilted_sample(rng, load(one), one.tilt, tilt, FULL_VIEW, False) for one, tilt in shots
+        ]
+        return to_batch(views, device), torch.tensor([tilt.up for _, tilt in shots], device=device)
+
+    return batch
 
 
 def published_steps(pictures: int) -> int:

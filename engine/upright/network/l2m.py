@@ -1,4 +1,4 @@
-"""Latent to matrix: the two ways from encoder features to the coarse CMMatrix."""
+"""Latent to matrix: from encoder features to the coarse CMMatrix."""
 
 import math
 from collections.abc import Iterable
@@ -9,8 +9,8 @@ from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import COARSE_HEIGHT, NetworkConfig
 
 _HIDDEN = 128
 
@@ -52,7 +52,7 @@ class Votes:
 @dataclass(frozen=True)
 class Coarse:
     matrix: Tensor
-    votes: Votes | None = None
+    votes: Votes
     rows: Tensor | None = None
     """The encoder's features averaged along each row, (batch, channels, rows)."""
 
@@ -63,16 +63,14 @@ def joined(parts: list[Coarse]) -> Coarse:
     def cat(tensors: Iterable[Tensor]) -> Tensor:
         return torch.cat(list(tensors)).cpu()
 
-    votes = [part.votes for part in parts if part.votes]
+    votes = [part.votes for part in parts]
     rows = [part.rows for part in parts if part.rows is not None]
-    all_votes = None
-    if votes:
-        local_up, precision = cat(v.local_up for v in votes), cat(v.log_precision for v in votes)
-        all_votes = Votes(votes[0].frames.cpu(), local_up, precision)
+    local_up, precision = cat(v.local_up for v in votes), cat(v.log_precision for v in votes)
+    all_votes = Votes(votes[0].frames.cpu(), local_up, precision)
     return Coarse(cat(part.matrix for part in parts), all_votes, cat(rows) if rows else None)
 
 
-def _cell_frames(rows: int, columns: int, device: torch.device) -> Tensor:
+def cell_frames(rows: int, columns: int, device: torch.device) -> Tensor:
     """Of square cells that go all the way round, centred on the equator."""
     top = (columns // 2 - rows) // 2
     ray = cmmatrix.lattice(columns // 2, device)[:, top : top + rows]
@@ -100,7 +98,7 @@ class VotingL2M(nn.Module):
         top = side if self.config.expand_poles else 0
         cells = cells[:, :, top : cells.shape[2] - top]
         columns = cells.shape[3] - 2 * side
-        frames = _cell_frames(cells.shape[2], columns, cells.device)
+        frames = cell_frames(cells.shape[2], columns, cells.device)
         latitude = 4 * frames[2, 2, :, :1]
         place = torch.stack([latitude, torch.full_like(latitude, 4 * math.log2(columns / 32))])
         place = place.expand(len(cells), 2, *cells.shape[2:]).to(cells.dtype)
@@ -115,19 +113,3 @@ class VotingL2M(nn.Module):
             votes = Votes(frames, frames[:, 2] + offset, 3 + 4 * torch.tanh(precision / 2))
             matrix = cmmatrix.from_up(votes.up, COARSE_HEIGHT)
             return Coarse(cmmatrix.to_2d(matrix) if self.config.matrix == "2d" else matrix, votes)
-
-
-class PooledL2M(nn.Module):
-    """As published: one linear layer from the pooled features to every value of the matrix."""
-
-    def __init__(self, config: NetworkConfig, channels: list[int]) -> None:
-        super().__init__()
-        self.coordinates = config.coordinates
-        self.norm = nn.LayerNorm(channels[-1])
-        self.linear = nn.Linear(channels[-1], self.coordinates * 2 * COARSE_HEIGHT**2)
-
-    def forward(self, features: list[Tensor]) -> Coarse:
-        with torch.autocast(features[-1].device.type, enabled=False):
-            values = self.linear(self.norm(features[-1].float().mean((2, 3))))
-            matrix = values.view(len(values), self.coordinates, COARSE_HEIGHT, -1)
-            return Coarse(functional.normalize(matrix, dim=1) if self.coordinates == 3 else matrix)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from upright360.engine.nets.device import CPU, Placed
-from upright360.engine.upright.l2m import Coarse, joined
-from upright360.engine.upright.network import UprightNetwork, to_batch
+from upright360.engine.upright.network.l2m import Coarse, joined
+from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
 
 
 class Runner(Placed[UprightNetwork]):

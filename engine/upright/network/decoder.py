@@ -1,11 +1,10 @@
-"""From the coarse CMMatrix up to 256×512, and from it to two angles."""
+"""From the coarse CMMatrix up to 256×512."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import COARSE_HEIGHT, NetworkConfig
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import NetworkConfig
 
 
 class _Block(nn.Module):
@@ -44,21 +43,3 @@ class Decoder(nn.Module):
         for block in self.blocks:
             levels.append(block(levels[-1]))
         return levels
-
-
-class AngleHead(nn.Module):
-    """Pitch and roll, each from 0 to 1 for -90° to 90°, from the flattened coarse matrix."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            nn.Linear(3 * 2 * COARSE_HEIGHT**2, 64),
-            nn.GELU(),
-            nn.Linear(64, 64),
-            nn.GELU(),
-            nn.Linear(64, 2),
-        )
-
-    def forward(self, coarse: Tensor) -> Tensor:
-        values = cmmatrix.to_3d(coarse).flatten(1) / COARSE_HEIGHT
-        return torch.clamp(0.5 + self.layers(values), 0, 1)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.network import UprightNetwork
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.paper.angle_head import WholeNetwork
 
 _SEAM_REACH = 4 / 256  # four pixels to each side, in coordinates from -1 to 1
 
@@ -25,7 +25,7 @@ class PassScore:
 
 
 @torch.inference_mode()
-def score_pass(network: UprightNetwork, image: Tensor, tilt: Tilt) -> tuple[PassScore, Tensor]:
+def score_pass(network: WholeNetwork, image: Tensor, tilt: Tilt) -> tuple[PassScore, Tensor]:
     """For one (1, 3, 256, 512) image. Also returns the upright and the true image, as a batch."""
     levels, upright = network(image)
     height = image.shape[2]

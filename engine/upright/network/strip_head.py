@@ -6,13 +6,13 @@ from torch import Tensor, nn
 
 from upright360.engine.files.picture import strip_crop
 from upright360.engine.sphere.projection import Crop
-from upright360.engine.upright.runner import Runner
-from upright360.engine.upright.view import FULL_VIEW, reduce_to, working_sphere
+from upright360.engine.upright.network.runner import Runner
+from upright360.engine.upright.view import FULL_VIEW, Scene, reduce_to
 
 _ROUNDS = 3
 
 
-class HorizonHead(nn.Module):
+class StripHead(nn.Module):
     """Each row of features says how far below its true place it lies; the surest rows win."""
 
     def __init__(self, channels: int) -> None:
@@ -31,18 +31,22 @@ class HorizonHead(nn.Module):
         return 10 * (drop * sureness.softmax(1)).sum(1)
 
 
-def row_features(runner: Runner, strip: np.ndarray, crop: Crop) -> Tensor:
-    rows = runner([reduce_to(working_sphere(strip, crop), FULL_VIEW.width)]).rows
+def strip_view(strip: np.ndarray, crop: Crop) -> np.ndarray:
+    return reduce_to(Scene(strip, crop).sphere, FULL_VIEW.width)
+
+
+def row_features(runner: Runner, views: list[np.ndarray]) -> Tensor:
+    rows = runner(views).rows
     assert rows is not None
     return rows
 
 
 @torch.inference_mode()
-def find_horizon(runner: Runner, head: HorizonHead, strip: np.ndarray) -> float:
+def find_horizon(runner: Runner, head: StripHead, strip: np.ndarray) -> float:
     """As a share of the strip's height, from its top."""
     horizon = 0.5
     for _ in range(_ROUNDS):
         crop = strip_crop(strip.shape[1], strip.shape[0], horizon)
-        drop_deg = head(row_features(runner, strip, crop)).item()
+        drop_deg = head(row_features(runner, [strip_view(strip, crop)])).item()
         horizon = min(max((0.5 + drop_deg / 180 - crop.top) / crop.height, 0), 1)
     return horizon

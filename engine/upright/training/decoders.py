@@ -1,4 +1,4 @@
-"""Training of the parts after the coarse matrix. They need no pictures, so they are cheap."""
+"""Training of the decoders. They need no pictures, so they are cheap."""
 
 from collections.abc import Callable
 
@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from upright360.engine.nets.learning import Run
-from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright import cmmatrix
-from upright360.engine.upright.config import COARSE_HEIGHT
-from upright360.engine.upright.decoder import AngleHead, Decoder
+from upright360.engine.upright.network import cmmatrix
+from upright360.engine.upright.network.config import COARSE_HEIGHT
+from upright360.engine.upright.network.decoder import Decoder
 from upright360.engine.upright.training.augment import Tilts, random_tilt
 
 Matrices = Callable[[np.random.Generator], tuple[Tensor, Tensor]]
@@ -46,14 +45,3 @@ def train_decoder(run: Run, stage: str, decoder: Decoder, steps: int) -> None:
     # The 3D matrix is smooth and needs corrections of a thousandth; the 2D one has a cliff.
     rate = 2e-4 if decoder.coordinates == 3 else 3e-3
     run.optimise(stage, decoder, torch.optim.Adam(decoder.parameters(), rate), steps, step)
-
-
-def train_angle_head(run: Run, head: AngleHead, matrices: Matrices, steps: int) -> None:
-    def step(number: int, rng: np.random.Generator) -> tuple[Tensor, float]:
-        coarse, up = matrices(rng)
-        tilts = [Tilt.from_vector(vector) for vector in up.tolist()]
-        truth = up.new_tensor([(tilt.pitch_deg, tilt.roll_deg) for tilt in tilts]) / 180 + 0.5
-        loss = functional.l1_loss(head(coarse), truth)
-        return loss, 180 * loss.item()
-
-    run.optimise("angle-head", head, torch.optim.Adam(head.parameters(), 2e-3), steps, step)

@@ -1,0 +1,93 @@
+"""From a posterior and the user's tolerance to what is done, and why."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright.cues.cue import Cue
+from upright360.engine.upright.solve import COVERED, FAR_DEG, Posterior
+
+TOLERANCE_DEG = 1.0
+
+_NEGLIGIBLE_DEG = 0.15
+"""A smaller correction costs a resampling, and mends nothing that anyone could see."""
+_SHOWN = 0.5
+"""A tilt shows when it is more than this share of its own uncertainty."""
+_HIDDEN_DEG = 2.5
+"""The most that may hide in a picture that is left as shot."""
+_OVERWHELMING = 0.95
+_TELLING = 0.25
+
+
+class Outcome(StrEnum):
+    LEVELLED = "levelled"
+    """Corrected, and within the tolerance."""
+    LEVEL = "level"
+    """Measured as level."""
+    LEFT = "left"
+    """Nothing shows a tilt, though a small one could hide."""
+    CHECK = "check"
+    """A person should look."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    tilt: Tilt
+    """The camera's tilt: what levelling removes."""
+    uncertainty_deg: float
+    """Nine answers in ten are nearer than this to the truth."""
+    outcome: Outcome
+    reason: str
+    evidence: tuple[str, ...]
+    """The names of the cues that decided, strongest first."""
+    rival: Tilt | None
+    """Another answer that is worth a look."""
+
+
+def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
+    """The tolerance changes the outcome, and never the tilt."""
+    shares = posterior.shares
+    evidence = tuple(sorted((n for n in shares if shares[n] > _TELLING), key=lambda n: -shares[n]))
+    found_deg = posterior.tilt.angle_to(LEVEL)
+    rival = posterior.rival if posterior.rival_chance > 1 - COVERED else None
+    held_back = found_deg > FAR_DEG and posterior.chance < _OVERWHELMING
+    if held_back or found_deg < max(_NEGLIGIBLE_DEG, _SHOWN * posterior.bound_deg):
+        tilt, uncertainty_deg = LEVEL, posterior.level_bound_deg
+        rival = posterior.tilt if found_deg > FAR_DEG else rival
+    else:
+        tilt, uncertainty_deg = posterior.tilt, posterior.bound_deg
+    by = " and ".join(Cue.known[name].words for name in evidence[:2])
+    doubt = f"{uncertainty_deg:.1f}°"
+    if not evidence:
+        outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."
+    elif rival is not None and rival.angle_to(tilt) > FAR_DEG:
+        outcome = Outcome.CHECK
+        how = "upside down" if rival.angle_to(tilt) > 150 else f"{rival.angle_to(tilt):.0f}° off"
+        reason = f"It could be {how}, but the picture does not settle that."
+    elif uncertainty_deg <= tolerance_deg:
+        outcome = Outcome.LEVEL if tilt == LEVEL else Outcome.LEVELLED
+        reason = f"{'Measured as level' if tilt == LEVEL else 'Levelled'} by {by}."
+    elif rival is not None:
+        outcome = Outcome.CHECK
+        reason = f"The evidence points to two answers, {rival.angle_to(tilt):.1f}° apart."
+    elif tilt != LEVEL:
+        outcome, reason = Outcome.CHECK, f"Corrected by {by}, but it could be {doubt} off."
+    elif uncertainty_deg <= _HIDDEN_DEG:
+        outcome, reason = Outcome.LEFT, f"Nothing shows a tilt, though one of {doubt} could hide."
+    else:
+        outcome, reason = Outcome.CHECK, f"Left as shot, but it could lean by {doubt}."
+    return Decision(tilt, uncertainty_deg, outcome, reason, evidence, rival)
+
+
+def for_an_export(found: Decision, posterior: Posterior, was_marked: bool) -> Decision:
+    """The user has had the last word on one of our own exports, so it is never turned again."""
+    lean_deg = found.tilt.angle_to(LEVEL)
+    rival, outcome = found.tilt if lean_deg else found.rival, Outcome.CHECK
+    if lean_deg > max(3 * found.uncertainty_deg, TOLERANCE_DEG):
+        reason = f"This is an earlier export, but it leans by {lean_deg:.1f}°."
+    elif was_marked:
+        reason = "This is an earlier export, and it was marked for a check."
+    else:
+        outcome = Outcome.LEVEL if found.outcome is Outcome.LEVEL else Outcome.LEFT
+        rival, reason = None, "This is an earlier export, so it stays as it was levelled."
+    return Decision(LEVEL, posterior.level_bound_deg, outcome, reason, found.evidence, rival)

@@ -1,0 +1,1 @@
+"""The networks of the estimator. Tensors stay in here."""
