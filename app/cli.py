@@ -14,6 +14,8 @@ from upright360.engine.errors import UprightError
 COMMANDS = {
     "estimate": "Print the tilt of panoramas.",
     "level": "Export level copies of panoramas.",
+    "retouch": "Save a flat view for another editor, or take it back.",
+    "presets": "List, save or remove export presets.",
     "orient": "Find which way mountain photos face, from an elevation model.",
     "train": "Train the levelling network on a folder of level panoramas.",
     "evaluate": "Measure the levelling network on a folder of level panoramas.",

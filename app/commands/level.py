@@ -7,22 +7,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright360.app import options, process
+from upright360.app.commands import finish_options
 from upright360.app.terminal import results_only, say
 from upright360.engine.errors import UprightError
-from upright360.engine.files.formats import WRITABLE, Format
+from upright360.engine.files.formats import Format
 from upright360.engine.files.options import ExportOptions
 
 if TYPE_CHECKING:
     from upright360.engine.files.scan import Scan
+    from upright360.engine.jobs.companion import Like
     from upright360.engine.jobs.task import Task
-
-
-def _format(text: str) -> str:
-    return Format.of_name(Path(f"name.{text}")) or text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,6 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DEG",
         help="turn the centre to the right",
     )
+    add("--like", type=Path, metavar="EXPORT", help="apply the rotation that this export records")
+    add("--inverse", action="store_true", help="with --like: turn back into the camera's frame")
     add("--adjusted", action="store_true", help="use what the window stored; given options win")
     add("--same-rotation", action="store_true", help="give all the files one rotation")
     add("--no-brackets", action="store_true", help="estimate each frame of a bracket by itself")
@@ -62,12 +63,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("output (by default, as the source came)").add_argument
-    add("--format", type=_format, choices=[str(format) for format in WRITABLE])
-    add("--quality", type=options.positive_int, metavar="1-100", help="for JPEG, WebP and AVIF")
-    add("--width", type=options.positive_int, metavar="PIXELS", help="reduce to at most this width")
-    add("--interpolation", choices=("linear", "cubic", "lanczos"), help="cubic; linear for HDR")
+    add("--preset", action="append", metavar="NAME", help="several go to OUT/NAME/ each")
+    finish_options.add_form(add)
     add("--suffix", default="", metavar="TEXT", help="add this to each name in the output folder")
-    add("--metadata-only", action="store_true", help="write pose tags; leave the pixels alone")
+    finish_options.add_finishing(parser)
     options.add_kind(parser)
     options.add_device(parser)
     options.add_weights(parser)
@@ -77,6 +76,7 @@ def check_arguments(arguments: Namespace) -> None:
     with process.collector_paused():  # NumPy and OpenCV load here
         from upright360.engine.files.inputs import same_folder
         from upright360.engine.jobs.plan import check_suffix
+        from upright360.engine.jobs.presets import preset_named
 
     out = Path(arguments.output)
     if (arguments.pitch is None) != (arguments.roll is None):
@@ -85,6 +85,19 @@ def check_arguments(arguments: Namespace) -> None:
         raise UprightError("--horizon is a percentage of the height, from 0 to 100.")
     if _export_options(arguments).metadata_only and arguments.yaw:
         raise UprightError("--yaw moves pixels, so --metadata-only cannot apply it.")
+    if arguments.square and arguments.yaw is not None:
+        raise UprightError("Give --square or --yaw, but not both.")
+    if arguments.inverse and not arguments.like:
+        raise UprightError("--inverse undoes the rotation of an export, which --like must name.")
+    others = ("pitch", "yaw", "square", "adjusted", "same_rotation", "horizon", "kind", "span")
+    for name in others if arguments.like else ():
+        if (value := getattr(arguments, name)) is not None and value is not False:
+            option = name.replace("_", "-")
+            raise UprightError(
+                f"--like gives the rotation and the kind, so it takes no --{option}."
+            )
+    arguments.finishing = finish_options.finishing(arguments)
+    arguments.presets = [preset_named(name) for name in arguments.preset or ()]
     check_suffix(arguments.suffix)
     if any(same_folder(out, one) for one in filter(os.path.isdir, arguments.inputs)):
         raise UprightError(f"{out}: this folder is an input; choose another for the exports.")
@@ -92,6 +105,8 @@ def check_arguments(arguments: Namespace) -> None:
         return
     if Format.of_name(Path(arguments.inputs[0])) and not Format.of_name(out):
         raise UprightError(f"{out}: add a slash for a folder, or a suffix such as .jpg for a file.")
+    if len(arguments.presets) > 1:
+        raise UprightError(f"{out}: several presets go to a folder each, and this names a file.")
     if arguments.suffix:
         raise UprightError(f"--suffix is for an output folder, and {out} names a file.")
     if arguments.format and Format.of_name(out) not in (None, arguments.format):
@@ -100,18 +115,13 @@ def check_arguments(arguments: Namespace) -> None:
 
 def _is_to_folder(arguments: Namespace) -> bool:
     out, inputs = arguments.output, arguments.inputs
+    if (len(arguments.presets) > 1 or arguments.cube) and not Format.of_name(Path(out)):
+        return True
     return len(inputs) > 1 or out.endswith(("/", os.sep)) or any(map(os.path.isdir, [out, *inputs]))
 
 
 def _export_options(arguments: Namespace) -> ExportOptions:
-    return ExportOptions(
-        arguments.format,
-        arguments.quality,
-        arguments.width,
-        arguments.interpolation,
-        arguments.overwrite,
-        arguments.metadata_only,
-    )
+    return finish_options.export_options(arguments, arguments.overwrite)
 
 
 def _unused(arguments: Namespace) -> Iterator[str]:
@@ -127,6 +137,8 @@ def _unused(arguments: Namespace) -> Iterator[str]:
             yield f"{name} is not used, as --pitch and --roll leave nothing to estimate."
     elif arguments.same_rotation and arguments.no_brackets:
         yield "--no-brackets is not used, as --same-rotation makes one set of all the files."
+    if not (arguments.adjusted or any(one.finishing.has_patch for one in arguments.presets)):
+        yield from finish_options.unused(arguments.finishing)
     if arguments.recursive and not any(map(os.path.isdir, arguments.inputs)):
         yield "--recursive is not used, as no input is a folder."
 
@@ -144,7 +156,8 @@ def run(arguments: Namespace) -> int:
 
     factory = process.QuickFactory(arguments.device, arguments.weights)
     with process.polled_stop() as cancelled, ExitStack() as stack:
-        tally = stack.enter_context(Tally(found, factory, stack.enter_context(results_only())))
+        results = stack.enter_context(results_only())
+        tally = stack.enter_context(Tally(found, len(tasks), factory, results))
         listeners = [tally.add]
         if arguments.report:
             from upright360.engine.jobs.report import csv_report
@@ -170,12 +183,27 @@ def run(arguments: Namespace) -> int:
 
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
+    from upright360.engine.jobs.companion import Like
+    from upright360.engine.jobs.finishing import with_faces
+    from upright360.engine.jobs.presets import preset_tasks
+
+    like = arguments.like and Like.read(arguments.like, inverse=arguments.inverse)
+    plan, out = partial(_planned, arguments, found, like), Path(arguments.output)
+    if not arguments.presets:
+        return with_faces(plan(out, export))
+    if not _is_to_folder(arguments) and not export.metadata_only:  # a file's name gives its format
+        export = replace(export, format=Format.of_name(out))
+    return with_faces(preset_tasks(arguments.presets, plan, out, export))
+
+
+def _planned(
+    arguments: Namespace, found: Scan, like: Like | None, out: Path, export: ExportOptions
+) -> list[Task]:
     from upright360.engine.files.picture import Kind
     from upright360.engine.jobs.plan import plan_tasks
     from upright360.engine.jobs.task import Task
     from upright360.engine.sphere.tilt import Correction, Tilt
 
-    out = Path(arguments.output)
     if _is_to_folder(arguments):
         tasks = plan_tasks(
             found.found,
@@ -194,6 +222,8 @@ def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Tas
         "yaw_deg": arguments.yaw,
         "kind": arguments.kind and Kind(arguments.kind),
         "span_deg": arguments.span,
+        "finishing": arguments.finishing,
+        "like": like,
         "horizon": None if arguments.horizon is None else arguments.horizon / 100,
     }
     return [replace(task, **settings) for task in tasks]

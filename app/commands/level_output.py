@@ -23,20 +23,21 @@ def none_found(inputs: list[str], recursive: bool) -> UprightError:
 class Tally:
     """Results go to `results`; faults, notices and progress to standard error."""
 
-    def __init__(self, found: Scan, factory: LevellerFactory, results: TextIO) -> None:
+    def __init__(self, found: Scan, total: int, factory: LevellerFactory, results: TextIO) -> None:
         self.panoramas = 0
         self.failures = len(found.unreadable)
-        self._found, self._results = found, results
+        self._found, self._total, self._results = found, total, results
         self._already_done = self._flat = 0
+        self._said: set[str] = set()
         self._failed: list[Path] = []
         self._to_review: list[Path] = []
         self._factory = factory
         self._device = ""
         self._bar = None
-        if len(found.found) > 1 and sys.stderr.isatty():
+        if total > 1 and sys.stderr.isatty():
             from tqdm import tqdm
 
-            self._bar = tqdm(total=len(found.found), unit="file", leave=False)
+            self._bar = tqdm(total=total, unit="file", leave=False)
 
     def __enter__(self) -> Tally:
         for message in self._found.unreadable:
@@ -53,11 +54,11 @@ class Tally:
             self._add_export(outcome)
         elif outcome.skipped:
             self._flat += 1
-            self._say(f"Skipped {outcome.message}")
+            self._say_once(f"Skipped {outcome.message}")
         else:
             self.failures += 1
             self._failed.append(outcome.source)
-            self._say(outcome.message)
+            self._say_once(outcome.message)
         if self._bar:
             self._bar.update()
 
@@ -66,7 +67,7 @@ class Tally:
         self._already_done += result.already_done
         if result.needs_review:
             self._to_review.append(result.destination)
-        tilt, total = result.correction.tilt, len(self._found.found)
+        tilt, total = result.correction.tilt, self._total
         line = f"{result.source} -> {result.destination}: "
         line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
         line += f" (±{result.uncertainty_deg:.1f}°)" if result.uncertainty_deg is not None else ""
@@ -75,13 +76,13 @@ class Tally:
         place = f"[{self.panoramas + len(self._failed) + self._flat}/{total}] "
         self._say(place * (total > 1) + line, self._results)
         for notice in result.notices:
-            self._say(f"{result.source}: {notice}")
+            self._say_once(f"{result.source}: {notice}")
 
     def __exit__(self, *_: object) -> None:
         if self._bar:
             self._bar.close()
             self._bar = None
-        if len(self._found.found) > 1 and (self.panoramas or self._failed):
+        if self._total > 1 and (self.panoramas or self._failed):
             counts = {
                 "exported": self.panoramas - self._already_done,
                 "already done": self._already_done,
@@ -96,8 +97,14 @@ class Tally:
     def _list(self, heading: str, paths: list[Path]) -> None:
         if paths:
             self._say(heading, self._results)
-            for path in sorted(paths):
+            for path in sorted(set(paths)):
                 self._say(f"  {path}", self._results)
+
+    def _say_once(self, line: str) -> None:
+        """The faces and presets of one source share its faults and notices."""
+        if line not in self._said:
+            self._said.add(line)
+            self._say(line)
 
     def _say(self, line: str, stream: TextIO | None = None) -> None:
         with self._bar.external_write_mode() if self._bar else nullcontext():

@@ -186,3 +186,35 @@ def _transform(part: np.ndarray, profile: bytes, dtype: np.dtype) -> np.ndarray:
         outcolorspace="rgb",
         outdtype=dtype,
     )
+
+
+def from_srgb(srgb: np.ndarray, pixels: np.ndarray, metadata: Metadata) -> np.ndarray:
+    """sRGB (h, w, 3) from 0 to 1 as the float values that `pixels` would hold for those colours.
+
+    In a picture of linear light, white is as bright as the picture's own exposure shows it.
+    """
+    is_grey, white = colour_count(pixels) == 1, full_scale(pixels.dtype)
+    if is_grey:
+        srgb = (srgb @ np.array([[0.299], [0.587], [0.114]], np.float32)).repeat(3, axis=2)
+    if not is_hdr(pixels, metadata) and (metadata.icc or not metadata.cicp):
+        if not is_grey and metadata.icc and _changes_colours(metadata.icc, 3):
+            import imagecodecs
+
+            deep = from_working(srgb * np.float32(65535), np.dtype("u2"))
+            profiles = imagecodecs.cms_profile("srgb"), metadata.icc
+            srgb = imagecodecs.cms_transform(deep, *profiles, colorspace="rgb") / 65535
+        return (srgb[..., : colour_count(pixels)] * white).astype(np.float32)
+    primaries, transfer = metadata.cicp or (0, 0)
+    light = decode_srgb(srgb).astype(np.float32)
+    matrix = _to_rec709(
+        metadata.chromaticities or _PRIMARIES.get(primaries) or _profile_primaries(metadata.icc)
+    )
+    if matrix is not None:
+        light = cv2.transform(light, np.linalg.inv(matrix)).clip(0)
+    light = light[..., : colour_count(pixels)]
+    if pixels.dtype.kind != "f":
+        curve = _curve(transfer, pixels.dtype)
+        return np.interp(light, curve, np.arange(len(curve))).astype(np.float32)
+    step = max(1, pixels.shape[1] // 128)
+    sparse = pixels[step // 2 :: step, ::step, : colour_count(pixels)]
+    return light / np.float32(_exposure(finite_float32(sparse)))

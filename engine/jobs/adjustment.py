@@ -9,6 +9,9 @@ from typing import Any
 
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.source import Stamp
+from upright360.engine.finish import as_json
+from upright360.engine.finish.finishing import UNFINISHED, Finishing
+from upright360.engine.finish.retouch import Loan
 from upright360.engine.jobs.current import ExportRecipe
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.guides import Guide
@@ -49,6 +52,9 @@ class Adjustment:
     orientation: Orientation | None = None
     """Which way it faces over the terrain."""
     pins: tuple[Pin, ...] = ()
+    finishing: Finishing = UNFINISHED
+    loans: tuple[Loan, ...] = ()
+    """The views that were last saved for another editor."""
     exports: tuple[Export, ...] = ()
     """One for each source and destination, the latest last."""
 
@@ -59,7 +65,7 @@ class Adjustment:
 
     def applied_to(self, task: Task) -> Task:
         """The one way from stored work to an export. What the task already gives wins."""
-        has_yaw = task.yaw_deg is not None or task.total_yaw_deg
+        has_yaw = task.yaw_deg is not None or task.total_yaw_deg or task.finishing.square
         is_placed = task.crop or task.horizon is not None or task.strip_top is not None
         kind = self.kind if self.kind is Kind.STRIP or not task.span_deg else None
         return replace(
@@ -69,6 +75,7 @@ class Adjustment:
             yaw_deg=task.yaw_deg if has_yaw else self.yaw_deg or None,
             strip_top=task.strip_top if is_placed else self.strip_top,
             kind=task.kind or kind,
+            finishing=task.finishing.over(self.finishing),
             span_deg=task.span_deg or (self.span_deg if task.kind in (None, self.kind) else None),
         )
 
@@ -130,6 +137,8 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda pins: [astuple(pin) for pin in pins],
         lambda pins: tuple(Pin(*(_number(part, 360) for part in pin)) for pin in pins),
     ),
+    "finishing": (as_json.finishing_to_json, as_json.finishing_from_json),
+    "loans": (as_json.loans_to_json, as_json.loans_from_json),
     "exports": (
         lambda exports: [(str(e.source), str(e.path), e.stamp, e.recipe) for e in exports],
         lambda exports: tuple(map(_export, exports)),

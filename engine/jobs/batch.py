@@ -26,6 +26,7 @@ from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.jobs.adjusted import StoredWork
 from upright360.engine.jobs.brackets import ExposureSet, find_brackets
 from upright360.engine.jobs.exporting import ExportJob, Setup, inputs_of
+from upright360.engine.jobs.finishing import needs_its_bracket, with_faces
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource, NetworkUnavailable
 from upright360.engine.jobs.reading import Reading
 from upright360.engine.jobs.task import Failed, Levelled, Task
@@ -59,19 +60,25 @@ def level_many(
     free. What would fail every file raises `UprightError`, and `DestinationError` if it is the
     output folder.
     """
+    tasks = with_faces(tasks)
     _refuse_collisions(tasks)
     stored = StoredWork.load(use=adjusted, mention=mention_adjusted)
     setup = Setup(options, inputs_of(tasks, protected), LazyLeveller(leveller), stored)
     with _folders(tasks) as unwritable:
         batch = _Batch(setup, _Budget(memory_bytes), unwritable)
-        bare = (task for task in tasks if not (task.correction or task.facing or task.estimate))
-        paths = list(dict.fromkeys(task.source for task in bare))
+        paths = list(dict.fromkeys(task.source for task in tasks if _may_share(task)))
         if len(paths) > 1 and (same_rotation or find_sets):
             stamps = {path: stamp_of(path) for path in paths}
             for frames in [paths] if same_rotation else find_brackets(paths, cancelled):
                 shared = ExposureSet(frames)
                 batch.sets |= {path: (shared, stamps[path]) for path in frames}
         yield from batch.run(tasks, progress, cancelled)
+
+
+def _may_share(task: Task) -> bool:
+    if task.facing or task.like:
+        return False
+    return not (task.correction or task.estimate) or needs_its_bracket(task.finishing)
 
 
 def _refuse_collisions(tasks: Sequence[Task]) -> None:

@@ -166,6 +166,17 @@ def _estimate(
     return join([leveller.estimate(picture, cancelled) for picture in pictures])
 
 
+def best_frames(
+    paths: Sequence[Path], kind: Kind | None, span_deg: float | None
+) -> dict[Path, Path]:
+    """For each file, the best exposed of those that show its view. A set may hold several views."""
+    view_of = _views(partial(read_picture, kind=kind, span_deg=span_deg), None)
+    best = {path: path for path in paths}
+    for frames in _split_by_view(paths, view_of):
+        best |= dict.fromkeys(frames, (_best_exposed(frames, view_of) or frames)[0])
+    return best
+
+
 def _is_original(path: Path) -> bool:
     with suppress(UprightError):
         return not read_header(path).tags.levelled_here

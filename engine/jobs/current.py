@@ -34,9 +34,11 @@ def settings_of(task: Task, options: ExportOptions, format: Format, leveller: La
     """Everything besides the source that decides the result. A default adds no word."""
     tilt = task.correction and task.correction.tilt
     if facing := task.facing:
-        at = facing.position
+        at = None if task.finishing.no_location else facing.position
         angles = facing.heading_deg % 360, facing.tilt.pitch_deg, facing.tilt.roll_deg
         aim = {"facing": _numbers(*angles), "position": at and _numbers(at.latitude, at.longitude)}
+    elif like := task.like:
+        aim = {"like": _numbers(*like.applied.tilt.up, like.applied.yaw_deg)}
     elif tilt:
         aim = {"tilt": _numbers(tilt.pitch_deg, tilt.roll_deg)}
     else:
@@ -72,9 +74,8 @@ def recipe_of(task: Task, crop: Crop) -> ExportRecipe:
 
 
 def _further_wishes(task: Task) -> list[str]:
-    return _words(
-        {"span": task.span_deg and _numbers(task.span_deg), "provisional": task.provisional}
-    )
+    wishes = {"span": task.span_deg and _numbers(task.span_deg), "provisional": task.provisional}
+    return [*_words(wishes), *task.finishing.words()]
 
 
 def _words(values: Mapping[str, object]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header
 from upright360.engine.files.scan import Paths, as_paths
 from upright360.engine.files.sidecar import Edit, Sidecars, sidecars
-from upright360.engine.jobs import current, rendition
+from upright360.engine.jobs import current, finishing, rendition
 from upright360.engine.jobs.adjusted import StoredWork
 from upright360.engine.jobs.footprint import memory_needed
 from upright360.engine.jobs.loader import LazyLeveller
@@ -41,10 +41,11 @@ class Setup:
     cancelled: CancelCheck | None = None
 
 
-def inputs_of(tasks: Iterable[Task], protected: Paths) -> Inputs:
+def inputs_of(tasks: Sequence[Task], protected: Paths) -> Inputs:
     sources = dict.fromkeys(task.source for task in tasks)
     beside = (sidecar for path in sources for sidecar in sidecars(path))
-    return Inputs([*sources, *beside, *as_paths(protected)])
+    models = {task.like.export for task in tasks if task.like}
+    return Inputs([*sources, *beside, *models, *as_paths(protected)])
 
 
 class ExportJob:
@@ -64,7 +65,7 @@ class ExportJob:
         _check(task, self._options, reading.header, self._format)
         self.memory_needed = memory_needed(
             reading.header, reading.file_size, self._format, self._options
-        )
+        ) + finishing.memory_needed(task.finishing, reading.header)
 
     def run(self, progress: Progress | None = None) -> Levelled:
         try:
@@ -78,7 +79,7 @@ class ExportJob:
     def _run(self, progress: Progress | None) -> Levelled:
         reading, setup = self._reading, self._setup
         reading.load()
-        if setup.stored:
+        if setup.stored and not self._task.like:
             self._task = setup.stored.applied_to(self._task, reading.key, self._notices)
             _check(self._task, self._options, reading.header, self._format)
         task = self._task
@@ -92,6 +93,7 @@ class ExportJob:
         rest = 1 - _READING_SHARE
         scaled = progress and (lambda done: progress(_READING_SHARE + rest * done))
         made, record = self._render(earlier, Job(self._notices, scaled, setup.cancelled))
+        made = made.then(finishing.retagging(task, record.correction, self._notices))
         reading.let_go()
         stop_if(setup.cancelled)
 
@@ -150,8 +152,10 @@ class ExportJob:
             task, self._setup.leveller, feedback.notices, feedback.cancelled
         )
         feedback.notices[:0] = picture.notices
-        correction = task.correction_by(estimate)
-        record = replace(record, correction=correction, levelled=not options.metadata_only)
+        correction = task.like.applied if task.like else task.correction_by(estimate)
+        correction = reading.steps.squared(task, picture, correction, feedback.notices)
+        is_level = not (options.metadata_only or (task.like and task.like.inverse))
+        record = replace(record, correction=correction, levelled=is_level, source_crop=picture.crop)
         if estimate and task.takes_verdict:
             record = replace(
                 record,
@@ -166,8 +170,10 @@ class ExportJob:
         record = earlier or record
         if options.metadata_only:
             return rendition.with_tilt_tagged(picture, record.correction.tilt, feedback), record
-        made = rendition.levelled(picture, record.correction, options, self._format, feedback)
-        return made, record
+        rotation = reading.steps.rotation(
+            task, picture, record.correction, options, feedback.cancelled
+        )
+        return rendition.levelled(rotation, options, self._format, feedback), record
 
     @contextmanager
     def _publishing(self, retag: Edit) -> Iterator[None]:
@@ -198,13 +204,14 @@ class ExportJob:
 
 
 def _check(task: Task, options: ExportOptions, header: Header, format: Format) -> None:
+    finishing.check(task, options)
     numbers = [*task.correction_by(None).tilt.up, task.total_yaw_deg]
     numbers += [task.facing.heading_deg, *task.facing.tilt.up] if task.facing else []
     if not all(map(math.isfinite, numbers)):
         raise UprightError(f"{task.source}: the angles must be finite numbers.")
     if options.metadata_only and task.total_yaw_deg:
         raise UprightError(f"{task.source}: a yaw moves pixels, so metadata alone cannot apply it.")
-    if not options.metadata_only:
+    if not (options.metadata_only or task.finishing.is_flat):
         scale = min(1, (options.width or header.width) / header.width)
         export.require_fit(
             task.source, round(header.width * scale), round(header.height * scale), format

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from upright360.engine.errors import CancelCheck, Progress
+from upright360.engine.errors import CancelCheck, Progress, UprightError
 from upright360.engine.files import output
 from upright360.engine.files.direction import Facing
 from upright360.engine.files.memory import require_memory
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import AnyPath, read_picture, require_panorama
+from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.adjusted import StoredWork
+from upright360.engine.jobs.companion import Like
 from upright360.engine.jobs.exporting import ExportJob, Setup, inputs_of
+from upright360.engine.jobs.finishing import with_faces
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource
 from upright360.engine.jobs.reading import Reading
 from upright360.engine.jobs.task import Levelled, Task
@@ -34,6 +38,9 @@ def level(
     crop: Crop | None = None,
     kind: Kind | None = None,
     span_deg: float | None = None,
+    finishing: Finishing = UNFINISHED,
+    like: AnyPath | None = None,
+    inverse: bool = False,
     adjusted: bool = False,
     options: ExportOptions = ExportOptions(),  # noqa: B008 (it is frozen)
     leveller: LevellerSource = None,
@@ -46,9 +53,15 @@ def level(
     `yaw_deg` turns the centre further to the right. With `adjusted`, what the window stored for
     the picture stands in for what is not given. Neither `source` nor any of `protected` is ever
     replaced. Raises `UprightError` or `Cancelled`, and then leaves no file behind.
+
+    `like` names an export whose rotation is applied instead, or undone with `inverse`. A cube is
+    written as six files, and the result is that of its front.
     """
+    if inverse and like is None:
+        raise UprightError("An inverse undoes the rotation of an export, which `like` must name.")
+    task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg, span_deg=span_deg)
     return run_task(
-        Task(Path(source), Path(destination), correction, crop, kind, yaw_deg, span_deg=span_deg),
+        replace(task, finishing=finishing, like=Like.read(like, inverse=inverse) if like else None),
         adjusted=adjusted,
         options=options,
         leveller=leveller,
@@ -91,10 +104,16 @@ def run_task(
     """One task on the calling thread, at a cost that does not grow with the output folder."""
     inputs, stored = inputs_of([task], protected), StoredWork.load(use=adjusted)
     setup = Setup(options, inputs, LazyLeveller(leveller), stored, cancelled)
-    job = ExportJob(task, Reading(task.source, task.stamp), setup)
-    require_memory(task.source, job.memory_needed)
+    tasks = with_faces([task])
+    reading = Reading(task.source, task.stamp, len(tasks))
+    jobs = [ExportJob(one, reading, setup) for one in tasks]
+    require_memory(task.source, jobs[0].memory_needed)
     output.prepare_folder(task.destination.parent)  # it stays: other processes may be using it
-    return job.run(progress)
+    results: list[Levelled] = []
+    overall = progress and (lambda done: progress((len(results) + done) / len(jobs)))
+    for job in jobs:
+        results.append(job.run(overall))
+    return results[0]
 
 
 def estimate(

@@ -12,6 +12,8 @@ from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_header, read_picture, require_panorama
 from upright360.engine.files.sidecar import read_sidecars
 from upright360.engine.files.source import Source, Stamp, stamp_of
+from upright360.engine.finish.finisher import require_nadir
+from upright360.engine.jobs.finishing import Steps
 from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.projection import Crop
@@ -26,6 +28,7 @@ class Reading:
         self.header = read_header(path)
         self.file_size = (self._stamp or (0,))[0]
         self._exports_left = exports
+        self.steps = Steps()
         self._source: Source | None = None
         self._pictures: dict[tuple[Kind | None, float | None], Picture] = {}
         self._estimates: dict[tuple[Kind, Crop], Estimate] = {}
@@ -54,11 +57,14 @@ class Reading:
         self, task: Task, leveller: LazyLeveller, notices: Notices, cancelled: CancelCheck | None
     ) -> tuple[Picture, Estimate | None]:
         """The picture in its place on the sphere, and the estimate if the task has use for one."""
+        if task.like:
+            return task.like.placed(self.picture(replace(task, kind=Kind.FLAT))), None
         if task.takes_verdict and task.estimate is None:
             leveller.start_loading()
         picture = self.picture(task)
         require_panorama(picture)
         picture, estimate = _placed(picture, task), task.estimate
+        require_nadir(picture, task.finishing)
         stop_if(cancelled)
         is_wanted = task.takes_verdict or (task.finds_horizon and picture.crop_is_guess)
         if estimate is None and is_wanted:
@@ -88,7 +94,7 @@ class Reading:
         """An export has what it needs. After the last, the memory is the export's to free."""
         self._exports_left -= 1
         if not self._exports_left:
-            self._source, self._pictures = None, {}
+            self._source, self._pictures, self.steps = None, {}, Steps()
 
 
 def _placed(picture: Picture, task: Task) -> Picture:

@@ -15,7 +15,7 @@ from upright360.engine.files.metadata.blocks import Metadata
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Picture
 from upright360.engine.files.rotate import Rotation
-from upright360.engine.sphere.tilt import Correction, Tilt
+from upright360.engine.sphere.tilt import Tilt
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,15 @@ class Rendition:
     write: Callable[[Metadata, BinaryIO], None]
     """Takes the new tags."""
 
+    def then(self, edit: Callable[[Metadata], Metadata]) -> Rendition:
+        retag = self.retag
+        return replace(self, retag=lambda metadata: edit(retag(metadata)))
+
 
 def levelled(
-    picture: Picture, correction: Correction, options: ExportOptions, format: Format, feedback: Job
+    rotation: Rotation, options: ExportOptions, format: Format, feedback: Job
 ) -> Rendition:
-    rotation = Rotation(
-        picture, correction, options.width, options.interpolation, feedback.cancelled
-    )
+    picture = rotation.picture
     if rotation.moves_stored_pixels:  # then the file's bytes only take up memory
         rotation = replace(rotation, picture=replace(picture, encoded=b""))
     if options.quality and format.usual_quality is None:

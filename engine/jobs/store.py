@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
-import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from platformdirs import user_data_path
 
 from upright360.engine.errors import UprightError
+from upright360.engine.jobs import pixel_table
 from upright360.engine.jobs.adjustment import CODECS, Adjustment
 
+Value = TypeVar("Value")
+
 FORMAT_VERSION = 1
+_PRESETS = "presets"  # in place of a picture's key; each of its fields is one preset
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS adjustments (
@@ -30,8 +33,8 @@ def default_path() -> Path:
     return user_data_path("upright360", appauthor=False) / "adjustments.sqlite"
 
 
-def _adjustment(rows: Iterable[tuple[str, str]]) -> Adjustment:
-    known = {name: json.loads(value) for name, value in rows if name in CODECS}
+def _adjustment(rows: Iterable[tuple[str, str]], path: Path) -> Adjustment:
+    known = {name: pixel_table.from_json(value, path) for name, value in rows if name in CODECS}
     return Adjustment(**{name: CODECS[name][1](value) for name, value in known.items()})
 
 
@@ -46,16 +49,18 @@ class Store:
     def load(self, key: str) -> Adjustment:
         with self._open("read") as database:
             rows = database.execute("SELECT field, value FROM adjustments WHERE picture = ?", [key])
-            return _adjustment(rows)
+            return _adjustment(rows, self.path)
 
     def load_all(self) -> dict[str, Adjustment]:
         """By key, without the record of exports. A picture that has nothing else is left out."""
         with self._open("read") as database:
             rows = database.execute(
-                "SELECT * FROM adjustments WHERE field != 'exports' ORDER BY picture"
+                "SELECT * FROM adjustments WHERE field != 'exports' AND picture != ? "
+                "ORDER BY picture",
+                [_PRESETS],
             )
             by_key = itertools.groupby(rows, lambda row: row[0])
-            return {key: _adjustment(row[1:] for row in own) for key, own in by_key}
+            return {key: _adjustment((row[1:] for row in own), self.path) for key, own in by_key}
 
     def save(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
         """Write the named fields of each picture, all or none."""
@@ -67,10 +72,24 @@ class Store:
                             "DELETE FROM adjustments WHERE picture = ? AND field = ?", [key, name]
                         )
                     else:
-                        text = json.dumps(CODECS[name][0](value))
+                        text = pixel_table.to_json(CODECS[name][0](value), database)
                         database.execute(
                             "REPLACE INTO adjustments VALUES (?, ?, ?)", [key, name, text]
                         )
+
+    def load_presets(self, decode: Callable[[Any], Value]) -> dict[str, Value]:
+        with self._open("read") as database:
+            rows = database.execute("SELECT * FROM adjustments WHERE picture = ?", [_PRESETS])
+            return {name: decode(pixel_table.from_json(text, self.path)) for _, name, text in rows}
+
+    def save_preset(self, name: str, value: Any) -> None:
+        """None removes it."""
+        with self._open("saved") as database:
+            row = [_PRESETS, name]
+            database.execute("DELETE FROM adjustments WHERE picture = ? AND field = ?", row)
+            if value is not None:
+                text = pixel_table.to_json(value, database)
+                database.execute("INSERT INTO adjustments VALUES (?, ?, ?)", [*row, text])
 
     def changed_elsewhere(self) -> bool:
         """Whether another window may have written since the last call."""

@@ -9,7 +9,9 @@ from upright360.engine.files.direction import Facing
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.source import Stamp
+from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.brackets import ExposureSet
+from upright360.engine.jobs.companion import Like
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
 from upright360.engine.upright.estimate import Estimate
@@ -40,6 +42,9 @@ class Task:
     """The correction is given, but does not settle the estimate's doubt."""
     facing: Facing | None = None
     """Write this direction to the tags, in place of levelling."""
+    finishing: Finishing = UNFINISHED
+    like: Like | None = None
+    """Take the rotation of an export, in place of any other."""
     options: ExportOptions | None = None
     """In place of the batch's. Tasks of one source share its decoding and its estimate."""
     estimate: Estimate | None = None

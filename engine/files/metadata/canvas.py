@@ -27,3 +27,10 @@ def place(exif: Exif, grid: Panoramic) -> None:
     for (tag, density), pixels in zip(_POSITIONS.items(), (area.left, area.top), strict=True):
         if _FULL_WIDTH in exif.main.fields:
             file.patch(exif.main, tag, [pixels / (file.number(exif.main, density) or 1)])
+
+
+def unplace(exif: Exif) -> None:
+    """For a picture that is no part of a canvas."""
+    if _FULL_WIDTH in exif.main.fields:
+        for tag in (_FULL_WIDTH, _FULL_HEIGHT, *_POSITIONS):
+            exif.file.patch(exif.main, tag, [0])

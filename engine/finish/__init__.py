@@ -1,0 +1,1 @@
+"""The steps after levelling: pixels in, pixels out."""

@@ -1,0 +1,174 @@
+"""Draws the round patch that hides a tripod: copied floor, a blur or a logo."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import cv2
+import numpy as np
+
+from upright360.engine.finish.blend import blurred, radii_px, resized, smoothstep, spread, widened
+from upright360.engine.finish.decal import LONGEST_SIDE, Decal, Look
+from upright360.engine.finish.floor import CORE, MARGIN, Clone
+from upright360.engine.sphere.projection import Perspective
+from upright360.engine.sphere.samples import from_working, full_scale, to_working
+
+_SMALL_PX = 160  # light varies slowly, so it is worked out at this size
+_CRISP_PX = 1.2
+_MOST_HUE = 0.12
+_MOST_STEP = 0.35  # in log brightness; more than that is a thing on the floor, and not light
+_FEATHER = 0.06  # of the radius
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    look: Look
+    frame: np.ndarray
+    """Takes a direction in the flat picture, whose middle is the patch's, to the source."""
+    size_deg: float
+    pixels_per_radian: float
+
+    @cached_property
+    def grid(self) -> Perspective:
+        radius_px = self.pixels_per_radian * math.tan(math.radians(self.size_deg / 2))
+        side = min(max(math.ceil(2 * MARGIN * radius_px), 64), LONGEST_SIDE // 2)
+        return Perspective(side, side, widened(self.size_deg, MARGIN))
+
+    @property
+    def diameter_px(self) -> int:
+        return round(self.grid.width / MARGIN)
+
+    def floor(self, clone: Clone) -> Decal:
+        under = self.look(self.frame, self.grid)
+        copy = self.look(clone.homography @ self.frame, self.grid)
+        turns = _turns(_SMALL_PX)
+        join = np.interp(turns, np.linspace(0, 1, len(clone.join), False), clone.join, period=1)
+        inside = (join.astype(np.float32) - self._radii(_SMALL_PX)) / _FEATHER + 0.5
+        if under.dtype == np.uint32:  # object numbers cannot be mixed
+            return self._decal(copy, self._radii(len(copy)) < 1)
+        values = to_working(copy)
+        for repair in clone.repairs:
+            piece = to_working(self.look(repair.homography @ self.frame, self.grid))
+            piece = self._relit(piece, values, partial(self._usual_beside, repair.mask))
+            share = self._large(repair.mask)[..., 0]
+            values = np.atleast_3d(cv2.blendLinear(piece, values, share, 1 - share))
+        values = self._relit(values, to_working(under), self._carried_in)
+        values = self._as_crisp_as(to_working(under), values)
+        return self._mixed(under, values, smoothstep(self._large(inside)[..., 0]))
+
+    def blur(self, share: np.ndarray | None = None) -> Decal:
+        """Only the surroundings are blurred into it, so no trace of the tripod can stay."""
+        under = self.look(self.frame, self.grid)
+        if share is None:
+            share = smoothstep((1 - self._radii(len(under))) / (1 - CORE))
+        if under.dtype == np.uint32:
+            return self._decal(np.full_like(under, under[0, len(under) // 2]), share > 0)
+        outside = self._radii(_SMALL_PX) > 1
+        fill = spread(self._small(to_working(under)), outside)
+        return self._mixed(under, self._large(blurred(fill, _SMALL_PX / 30)), share)
+
+    def logo(self, colours: np.ndarray, opacity: np.ndarray) -> Decal:
+        """`colours` (n, n, C) are in the picture's own values, and `opacity` is from `fitted`."""
+        under = self.look(self.frame, self.grid)
+        opaque = np.full(
+            (*opacity.shape, under.shape[2] - colours.shape[2]), full_scale(under.dtype), "f4"
+        )
+        return self._mixed(under, np.dstack([colours, opaque]), opacity)
+
+    def fitted(self, logo: np.ndarray, turn_deg: float) -> tuple[np.ndarray, np.ndarray]:
+        """Colours and opacity, from 0 to 1, of an RGBA logo as large as the patch holds it.
+
+        A round logo fills the patch, and an oblong one touches its edge with its corners.
+        """
+        values = to_working(logo, straight_alpha=True) / np.float32(full_scale(logo.dtype))
+        height, width = logo.shape[:2]
+        rows, columns = np.nonzero(values[..., 3] > 0.02)
+        reach = np.hypot(rows - (height - 1) / 2, columns - (width - 1) / 2).max(initial=0) + 0.5
+        if width == height:  # a square picture is cut round, as nadir caps are
+            reach = min(reach, width / 2) if values[..., 3].min() > 0.98 else reach
+        scale = self.diameter_px / max(2 * reach, width, height)
+        values = resized(values, max(1, round(width * scale)), max(1, round(height * scale)))
+        middle, side = (np.array(values.shape[1::-1]) - 1) / 2, self.grid.width
+        placing = cv2.getRotationMatrix2D(middle.tolist(), -turn_deg, 1)
+        placing[:, 2] += (side - 1) / 2 - middle
+        values = cv2.warpAffine(values, placing, (side, side))
+        edge = (self.diameter_px / 2 - 1.5 - radii_px(side)).clip(0, 1)
+        colours = values[..., :3] / np.maximum(values[..., 3:], 1e-6)
+        return colours.clip(0, 1), values[..., 3].clip(0, 1) * edge
+
+    def _relit(
+        self, values: np.ndarray, like: np.ndarray, carry: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`values` in the light of `like`. `carry` spreads their difference from where it holds."""
+        wanted, found = self._small(like), self._small(values)
+        if min(wanted.min(), found.min()) < -0.01:  # such as normals, which have no ratio
+            return values + self._large(carry(wanted - found))
+        toe = np.float32(0.05 * max(np.median(wanted), np.median(found)) + 1e-9)
+        gain = np.exp(carry(np.log((wanted.clip(0) + toe) / (found.clip(0) + toe))))
+        values += toe
+        values *= self._large(gain)
+        values -= toe
+        return values.clip(0, out=values)
+
+    def _usual_beside(self, mask: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        share = self._small(mask)[..., 0]
+        beside = (share > 0.01) & (share < 0.3) & (self._radii(_SMALL_PX) < MARGIN)
+        return np.median(steps[beside] if beside.any() else 0 * steps[0], axis=0)[None, None]
+
+    def _carried_in(self, steps: np.ndarray) -> np.ndarray:
+        """The steps at the patch's edge, spread over it.
+
+        A median along the edge leaves out what only crosses it, such as a leg or a joint.
+        Light changes a floor's brightness far more than its hue, so the hue is held.
+        """
+        angles = np.linspace(0, math.tau, 180, endpoint=False)[:, None]
+        reach = np.linspace(CORE + 0.04, 1.08, 8) * (_SMALL_PX / 2 / MARGIN)
+        x, y = (((_SMALL_PX - 1) / 2 + f(angles) * reach).astype("f4") for f in (np.cos, np.sin))
+        steps = np.atleast_3d(cv2.remap(steps, x, y, cv2.INTER_LINEAR)).mean(axis=1)
+        steps = np.median([np.roll(steps, by, axis=0) for by in range(-5, 6)], axis=0)
+        if steps.shape[1] >= 3:
+            hue = steps[:, :3] - steps[:, :3].mean(axis=1, keepdims=True)
+            hue -= np.median(hue, axis=0)
+            steps[:, :3] -= hue - hue.clip(-_MOST_HUE, _MOST_HUE)
+        trust = 1 / (1 + (np.abs(steps - np.median(steps, axis=0)).mean(axis=1) / _MOST_STEP) ** 6)
+        spoke = (_turns(_SMALL_PX) * len(steps)).round().astype(int) % len(steps)
+        return blurred(spread(steps[spoke], trust[spoke] * (self._radii(_SMALL_PX) > 0.96)), 1.5)
+
+    def _as_crisp_as(self, under: np.ndarray, copy: np.ndarray) -> np.ndarray:
+        """Floor that lay further off has fewer pixels, and would show as a soft disc."""
+        radii = self._radii(len(under))[::3, ::3]
+        soft = blurred(copy, _CRISP_PX)
+        fine = copy - soft
+        wanted = np.abs((under - blurred(under, _CRISP_PX))[::3, ::3][radii > 1]).mean()
+        found = np.abs(fine[::3, ::3][radii < 1]).mean()
+        amount = min(max(wanted / max(found, 1e-12) - 1, 0), 0.7)
+        if amount == 0:
+            return copy
+        return np.maximum(copy + fine * np.float32(amount), np.minimum(copy, soft) / 2)
+
+    def _mixed(self, under: np.ndarray, over: np.ndarray, share: np.ndarray) -> Decal:
+        mixed = cv2.blendLinear(over, under.astype(np.float32), share, 1 - share)
+        return self._decal(from_working(np.atleast_3d(mixed), under.dtype), share > 0)
+
+    def _decal(self, pixels: np.ndarray, used: np.ndarray) -> Decal:
+        # A pixel short of the edge, since a result's pixel takes the nearest one here.
+        within = radii_px(len(pixels)) < self.grid.width / 2 / MARGIN - 0.75
+        return Decal(pixels, (used & within).view(np.uint8), self.frame, self.grid.hfov_deg)
+
+    def _radii(self, side: int) -> np.ndarray:
+        return radii_px(side) * np.float32(2 * MARGIN / side)
+
+    def _small(self, values: np.ndarray) -> np.ndarray:
+        return resized(values, _SMALL_PX, _SMALL_PX)
+
+    def _large(self, values: np.ndarray) -> np.ndarray:
+        return resized(values, self.grid.width, self.grid.height)
+
+
+def _turns(side: int) -> np.ndarray:
+    """Each pixel's angle about the middle of a square, from 0 to 1."""
+    steps = np.arange(side) - (side - 1) / 2
+    return np.arctan2(steps[:, None], steps) / math.tau % 1

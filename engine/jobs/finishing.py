@@ -1,0 +1,179 @@
+"""Brings a task's finishing into the export job."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from upright360.engine.errors import CancelCheck, UprightError
+from upright360.engine.files.metadata import pose
+from upright360.engine.files.metadata.blocks import Metadata, Notices
+from upright360.engine.files.options import ExportOptions
+from upright360.engine.files.picture import Header, Picture
+from upright360.engine.files.read import read_picture
+from upright360.engine.files.rotate import Rotation
+from upright360.engine.files.sidecar import Edit
+from upright360.engine.finish.finisher import Finisher
+from upright360.engine.finish.finishing import UNFINISHED, Finishing
+from upright360.engine.finish.floor import Clone
+from upright360.engine.finish.rotation import Finished
+from upright360.engine.finish.tags import finished_tags
+from upright360.engine.finish.view import CUBE
+from upright360.engine.jobs.brackets import ExposureSet, best_frames
+from upright360.engine.jobs.task import Task
+from upright360.engine.sphere.tilt import Correction
+
+Result = TypeVar("Result")
+
+_WALLS_WIDTH = 2048
+_shared: WeakKeyDictionary[ExposureSet, dict[Any, Any]] = WeakKeyDictionary()
+_sharing = threading.RLock()
+
+
+def with_faces(tasks: Iterable[Task]) -> list[Task]:
+    """Each task that asks for a cube becomes six, one for each face."""
+    result = []
+    for task in tasks:
+        if not task.finishing.cube or task.facing:
+            result.append(task)
+            continue
+        for name, view in CUBE.items():
+            destination = task.destination.with_stem(f"{task.destination.stem}_{name}")
+            finishing = replace(task.finishing, cube=None, perspective=view)
+            result.append(replace(task, destination=destination, finishing=finishing))
+    return result
+
+
+def check(task: Task, options: ExportOptions) -> None:
+    """Refuses wishes that exclude each other."""
+    finishing, problem = task.finishing, ""
+    if task.facing:
+        return
+    if finishing.square and task.total_yaw_deg:
+        problem = "it can be turned square to a wall or by a yaw, but not both"
+    elif options.metadata_only and (finishing.paints or finishing.is_flat or finishing.square):
+        problem = "its finishing changes pixels, so metadata alone cannot apply it"
+    elif task.like and (task.correction or task.yaw_deg or finishing.square):
+        problem = "it takes its rotation from an export, so it can be given no other"
+    elif task.like and options.metadata_only:
+        problem = "a companion's pixels are rotated, so metadata alone cannot do it"
+    elif task.like and replace(finishing, no_location=None).words():
+        problem = "a companion takes the export's rotation, and no finishing"
+    if problem:
+        raise UprightError(f"{task.source}: {problem}.")
+
+
+def needs_its_bracket(finishing: Finishing) -> bool:
+    """Whether the frames of a bracket must agree on more than their tilt."""
+    return finishing.nadir == "floor" or bool(finishing.square)
+
+
+def memory_needed(finishing: Finishing, header: Header) -> int:
+    """Besides a plain export: a copy with its seam mended, and a patch's working pictures."""
+    side = min(header.width / math.pi * math.tan(math.radians(finishing.size_deg / 2)), 4096)
+    patch = 100 * side**2 if finishing.has_patch else 0
+    return round(patch + header.decoded_bytes * bool(finishing.mend_seam))
+
+
+def retagging(task: Task, correction: Correction, notices: Notices) -> Edit:
+    """What finishing does to the tags that the export would have without it."""
+    finishing, like = task.finishing, task.like
+    if task.facing:  # an ordinary photo, or a direction that is given in full
+        finishing = Finishing(no_location=finishing.no_location)
+
+    def retag(metadata: Metadata) -> Metadata:
+        if like and like.inverse:  # it has the camera's tilt and bearing again
+            metadata = pose.turned(metadata, -correction.yaw_deg - like.correction.yaw_deg, notices)
+            metadata = pose.with_tilt(metadata, like.correction.tilt, notices)
+        return finished_tags(metadata, finishing, correction, notices)
+
+    return retag
+
+
+class Steps:
+    """The finishing of one source. Its exports share what that takes time to make."""
+
+    def __init__(self) -> None:
+        self._finisher: tuple[Any, Finisher] | None = None
+        self._walls: dict[Correction, float | None] = {}
+
+    def squared(
+        self, task: Task, picture: Picture, correction: Correction, notices: Notices
+    ) -> Correction:
+        if not task.finishing.square:
+            return correction
+
+        def of_best_frame(frames: ExposureSet) -> float | None:
+            best = _once(
+                frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg)
+            )
+            return wall_yaw_deg(_frame(best[frames.paths[0]], picture, _WALLS_WIDTH), correction)
+
+        if frames := task.exposure_set:
+            yaw_deg = _once(frames, correction, partial(of_best_frame, frames))
+        elif (yaw_deg := self._walls.get(correction)) is None:
+            yaw_deg = self._walls[correction] = wall_yaw_deg(picture, correction)
+        if yaw_deg is None:
+            notices.append("No walls show clearly, so it was not turned square to one.")
+        return replace(correction, yaw_deg=yaw_deg or 0.0)
+
+    def rotation(
+        self,
+        task: Task,
+        picture: Picture,
+        correction: Correction,
+        options: ExportOptions,
+        cancelled: CancelCheck | None,
+    ) -> Rotation:
+        finishing = task.finishing
+        if task.like:
+            return task.like.rotation(picture, options, cancelled)
+        if not (finishing.paints or finishing.is_flat):
+            return Rotation(picture, correction, options.width, options.interpolation, cancelled)
+        names = (name for name in finishing.given if name.startswith(("nadir", "retouch", "mend")))
+        steps = replace(UNFINISHED, **{name: getattr(finishing, name) for name in names})
+        key = picture.kind, picture.crop, correction, steps
+        if self._finisher is None or self._finisher[0] != key:
+            if not correction.is_identity:  # then the file's bytes only take up memory
+                picture = replace(picture, encoded=b"")
+            shared = task.exposure_set and partial(_shared_clone, task, picture, correction, steps)
+            self._finisher = key, Finisher(picture, correction, steps, shared)
+        return Finished.of(self._finisher[1], options, finishing.perspective, cancelled)
+
+
+def wall_yaw_deg(picture: Picture, correction: Correction) -> float | None:
+    from upright360.engine.upright.cues.vanishing import wall_heading_deg
+
+    return wall_heading_deg(picture.display(_WALLS_WIDTH), picture.crop, correction.tilt)
+
+
+def _shared_clone(task: Task, picture: Picture, correction: Correction, steps: Finishing) -> Clone:
+    """Frames that are to be merged must all copy the same piece of floor."""
+    frames = task.exposure_set
+    assert frames
+    best = _once(frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg))
+    path = best.get(task.source, task.source)
+
+    def found() -> Clone:
+        frame = picture if path == task.source else _frame(path, picture)
+        return Finisher(frame, correction, replace(steps, mend_seam=None)).clone
+
+    return _once(frames, (path, correction, steps), found)
+
+
+def _frame(path: Path, like: Picture, min_width: int | None = None) -> Picture:
+    return read_picture(path, kind=like.kind, min_width=min_width).with_crop(like.crop)
+
+
+def _once(frames: ExposureSet, key: Any, make: Callable[[], Result]) -> Result:
+    with _sharing:
+        made = _shared.setdefault(frames, {})
+        if key not in made:
+            made[key] = make()
+        return made[key]
