@@ -25,3 +25,12 @@ def leveller():
     from upright360.engine.upright.leveller import Leveller
 
     return Leveller("cpu")
+
+
+@pytest.fixture
+def store_path(tmp_path, monkeypatch):
+    """The store of adjustments and presets is this test's own."""
+    from upright360.engine.jobs import store
+
+    monkeypatch.setattr(store, "user_data_path", lambda *_, **__: tmp_path / "data")
+    return store.default_path()
