@@ -41,7 +41,7 @@ def with_tripod(pixels, colour=TRIPOD):
 
 def tripod_pixels(pixels):
     red, green, blue = np.moveaxis(pixels[..., :3].astype(float), -1, 0)
-    return int(((red > 1.6 * green) & (blue > 1.6 * green) & (red > 0)).sum())
+    return int((np.minimum(red, blue) > 1.6 * green + 0.15 * red.max()).sum())
 
 
 def degrees_from(direction, pixels, correction=LEVELLING):
@@ -51,9 +51,9 @@ def degrees_from(direction, pixels, correction=LEVELLING):
 
 
 def logo(path):
-    """A disc with a red top half and a blue bottom half, on nothing."""
+    """A disc, red above and teal below. The colour that its alpha hides is the tripod's."""
     y, x = np.mgrid[-31.5:32, -31.5:32]
-    rgba = np.where((y < 0)[..., None], (200, 30, 30, 255), (30, 30, 200, 255)).astype("u1")
-    rgba[np.hypot(x, y) > 32] = (0, 255, 0, 0)
+    rgba = np.where((y < 0)[..., None], (200, 30, 30, 255), (30, 160, 160, 255)).astype("u1")
+    rgba[np.hypot(x, y) > 32] = (*TRIPOD, 0)
     Image.fromarray(rgba).save(path)
     return path

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from upright360.engine.files.location import without_location
 from upright360.engine.files.metadata import canvas, pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices, edit_exif
 from upright360.engine.finish.finishing import Finishing
@@ -30,7 +29,7 @@ def finished_tags(
     elif finishing.view:
         view = finishing.view.in_export(correction)
         metadata = pose.with_opening_view(metadata, view.heading_deg, view.pitch_deg, view.fov_deg)
-    return without_location(metadata, notices) if finishing.no_location else metadata
+    return metadata
 
 
 def _flat(metadata: Metadata, view: View, notices: Notices) -> Metadata:

@@ -93,7 +93,7 @@ class ExportJob:
         rest = 1 - _READING_SHARE
         scaled = progress and (lambda done: progress(_READING_SHARE + rest * done))
         made, record = self._render(earlier, Job(self._notices, scaled, setup.cancelled))
-        made = made.then(finishing.retagging(task, record.correction, self._notices))
+        made = finishing.with_tags(made, task, record.correction, self._notices)
         reading.let_go()
         stop_if(setup.cancelled)
 

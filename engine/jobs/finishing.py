@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from upright360.engine.errors import CancelCheck, UprightError
+from upright360.engine.files.location import without_location
 from upright360.engine.files.metadata import pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header, Picture
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.rotate import Rotation
-from upright360.engine.files.sidecar import Edit
 from upright360.engine.finish.finisher import Finisher
 from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.finish.floor import Clone
@@ -26,6 +26,7 @@ from upright360.engine.finish.rotation import Finished
 from upright360.engine.finish.tags import finished_tags
 from upright360.engine.finish.view import CUBE
 from upright360.engine.jobs.brackets import ExposureSet, best_frames
+from upright360.engine.jobs.rendition import Rendition
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.tilt import Correction
 
@@ -81,19 +82,22 @@ def memory_needed(finishing: Finishing, header: Header) -> int:
     return round(patch + header.decoded_bytes * bool(finishing.mend_seam))
 
 
-def retagging(task: Task, correction: Correction, notices: Notices) -> Edit:
-    """What finishing does to the tags that the export would have without it."""
-    finishing, like = task.finishing, task.like
-    if task.facing:  # an ordinary photo, or a direction that is given in full
-        finishing = Finishing(no_location=finishing.no_location)
+def with_tags(made: Rendition, task: Task, correction: Correction, notices: Notices) -> Rendition:
+    """Adds the steps that change only tags."""
+    plain, like, is_private = made.retag, task.like, task.finishing.no_location
+    # A task that only tags a direction takes nothing else.
+    finishing = UNFINISHED if task.facing else task.finishing
 
     def retag(metadata: Metadata) -> Metadata:
+        metadata = plain(without_location(metadata, notices) if is_private else metadata)
+        if is_private and task.facing and task.facing.position:  # that was written just now
+            metadata = without_location(metadata, notices)
         if like and like.inverse:  # it has the camera's tilt and bearing again
             metadata = pose.turned(metadata, -correction.yaw_deg - like.correction.yaw_deg, notices)
             metadata = pose.with_tilt(metadata, like.correction.tilt, notices)
         return finished_tags(metadata, finishing, correction, notices)
 
-    return retag
+    return replace(made, retag=retag)
 
 
 class Steps:

@@ -27,10 +27,6 @@ class Rendition:
     write: Callable[[Metadata, BinaryIO], None]
     """Takes the new tags."""
 
-    def then(self, edit: Callable[[Metadata], Metadata]) -> Rendition:
-        retag = self.retag
-        return replace(self, retag=lambda metadata: edit(retag(metadata)))
-
 
 def levelled(
     rotation: Rotation, options: ExportOptions, format: Format, feedback: Job

@@ -26,12 +26,12 @@ def cube(source, folder, **finishing):
 
 @needs("nona", "ffmpeg")
 def test_cube_faces_agree_with_nona_and_ffmpeg(tmp_path):
-    source = save(tmp_path / "a.png", scene(256, TILT))
+    source = save(tmp_path / "a.png", scene(512, TILT))
     faces = {name: load(path) for name, path in cube(source, tmp_path).items()}
     side = len(faces["front"])
-    assert side == round(256 / np.pi)
+    assert side == round(512 / np.pi)
     angles = TILT.pitch_deg, TILT.roll_deg
-    commands = peers.nona_cube_commands(source, tmp_path / "n.png", (256, 128), side, *angles)
+    commands = peers.nona_cube_commands(source, tmp_path / "n.png", (512, 256), side, *angles)
     for command in (
         *commands,
         peers.ffmpeg_cube_command(source, tmp_path / "f.png", side, *angles),
