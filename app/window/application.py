@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import sys
@@ -16,6 +17,7 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from upright360.app.window.main_window import MainWindow
+from upright360.app.window.model.cache import EstimateCache, default_folder
 from upright360.app.workers import explain, favour_gui_thread
 from upright360.engine.errors import UprightError
 from upright360.engine.jobs import store
@@ -47,6 +49,7 @@ def prepare_for_opengl() -> None:
     # Loading the networks imports triton wherever it is installed, and that crashes once Mesa's
     # OpenGL is loaded. Only torch.compile needs it; None makes the import fail cleanly.
     sys.modules.setdefault("triton", cast(ModuleType, None))
+    logging.getLogger("torch.utils.flop_counter").disabled = True  # or it warns of that
 
 
 def start_qt() -> Application:
@@ -80,13 +83,17 @@ def launch(files: Sequence[Path], device: str, weights: Path | None) -> int:
         store.Store(store.default_path()),
         settings,
         partial(load_leveller, weights=weights),
+        EstimateCache(default_folder(), weights),
         device,
         weights,
     )
     sys.excepthook = partial(_report, window, set())
     application.file_opened.connect(window.opener.open)
     window.show()
-    window.opener.open(files)
+    if files:
+        window.opener.open(files)
+    else:
+        window.last_list.restore()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: QTimer.singleShot(0, window, window.interrupt))
     return application.exec()

@@ -35,7 +35,6 @@ _IMAGE_WIDTH = 760
 _WITHOUT_MENU = (
     ("← →", "Previous and next picture"),
     ("Hold B", "Show the original"),
-    ("Shift+arrows", "Move the check view's lines"),
     ("Tab", "Next control"),
 )
 

@@ -13,9 +13,11 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QVBoxLay
 
 from upright360.app.window.guard import guard_overrides
 from upright360.app.window.menus import Menus
+from upright360.app.window.model.cache import EstimateCache
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.exporter import Exporter, Report
+from upright360.app.window.model.last_list import LastList
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.model.watcher import Watcher
 from upright360.app.window.opener import Opener
@@ -30,7 +32,6 @@ from upright360.app.window.views.filmstrip import Filmstrip
 from upright360.app.window.views.page import Page, ProblemPage, WelcomePage
 from upright360.app.window.views.panorama_page import PanoramaPage
 from upright360.app.window.views.status import StatusBar, report_text
-from upright360.app.wording import count
 from upright360.app.workers import Workers
 from upright360.engine.jobs.store import Store
 from upright360.resources import ICON
@@ -48,6 +49,7 @@ class MainWindow(QMainWindow):
         store: Store,
         settings: QSettings,
         load_leveller: Callable[[str], Leveller],
+        cache: EstimateCache,
         device: str = "auto",
         weights: Path | None = None,
     ) -> None:
@@ -60,9 +62,11 @@ class MainWindow(QMainWindow):
         device = self.preferences.device
         self.workers = Workers(self)
         self.document = Document(store, self)
+        self.document.set_tolerance(self.preferences.tolerance_deg)
+        self.last_list = LastList(self.document, self.workers.preview, settings)
         self.preview = Preview(self.document, self.workers.preview)
         self.estimator = Estimator(
-            self.document, self.workers.estimate, partial(load_leveller, device)
+            self.document, self.workers.estimate, partial(load_leveller, device), cache
         )
         self.exporter = Exporter(self.document, self.estimator, self.workers.export, weights)
         self.watcher = Watcher(self.document, self.workers.preview)
@@ -90,6 +94,7 @@ class MainWindow(QMainWindow):
         self.sheet.cards.chosen.connect(self._leave_sheet)
         for cards in (self.filmstrip, self.sheet.cards):
             cards.addActions(menus.for_pictures)
+        self.preferences.tolerance_changed.connect(self.document.set_tolerance)
         self.preferences.device_changed.connect(self._use_device)
         self.document.current_changed.connect(self._show_page)
         self.document.store_failed.connect(self._tell_store_failed)
@@ -222,11 +227,9 @@ class MainWindow(QMainWindow):
         self._store.close()
 
     def _reasons_to_stay(self) -> list[str]:
-        remaining = self.estimator.remaining
         reasons = {
             "Some changes could not be saved, and will be lost.": self.document.has_unsaved,
             "An export is still running.": self.exporter.report,
-            f"{count(remaining, 'picture')} still to be estimated.": remaining,
         }
         return [text for text, holds in reasons.items() if holds]
 

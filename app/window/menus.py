@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import (
     QInputDialog,
+    QLayout,
     QMainWindow,
     QMenu,
     QMessageBox,
@@ -129,6 +131,12 @@ class Menus(QObject):
             "Close the selection; files and adjustments stay",
             lambda: self._document.remove(self._document.selection),
         )
+        self.clear = make(
+            "C&lear the List",
+            "Ctrl+Shift+W",
+            "Close all; files and adjustments stay",
+            lambda: self._document.remove(self._document.entries),
+        )
         self.quit = make("&Quit", "Ctrl+Q", "Close the window", window.close)
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
         self.preferences = make(
@@ -231,7 +239,7 @@ class Menus(QObject):
         opening: Items = [self.open, self.open_folder, self._opener.recent_menu, self.sample]
         exporting = [self.export, self.export_all, self.cancel]
         menus: dict[str, Items] = {
-            "&File": [*opening, None, *exporting, *files, None, self.remove, self.quit],
+            "&File": [*opening, None, *exporting, *files, None, self.remove, self.clear, self.quit],
             "&Edit": [
                 self.undo,
                 self.redo,
@@ -255,6 +263,7 @@ class Menus(QObject):
             _fill(window.menuBar().addMenu(title), items)
         self.toolbar, gap = window.addToolBar("Main"), QWidget()
         self.toolbar.setMovable(False)
+        cast(QLayout, self.toolbar.layout()).setSpacing(4)
         self.toolbar.setIconSize(QSize(theme.ICON_PX, theme.ICON_PX))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -268,7 +277,7 @@ class Menus(QObject):
         _fill(self.toolbar, [self.terrain, None, *review, None, self.export_all])
         for made in self.toolbar.findChildren(QToolButton):
             if made.defaultAction():
-                made.setMinimumSize(made.sizeHint() + QSize(10, 6))
+                made.setMinimumSize(made.sizeHint() + QSize(0, 6))
         self.for_pictures = [self.looks_right, *_actions(edit), self.export, self.remove]
         """What a right click on a picture offers."""
 
@@ -284,6 +293,7 @@ class Menus(QObject):
             self.export,
             self.export_all,
             self.remove,
+            self.clear,
             self.select_all,
             self.sheet,
             self.previous,

@@ -21,6 +21,7 @@ from upright360.app.window.views import theme
 from upright360.app.window.views.angle_control import AngleBox
 from upright360.app.window.views.controls import describe, label, row
 from upright360.app.window.views.theme import Theme
+from upright360.engine.upright.estimate import TOLERANCE_DEG
 
 _DEVICES = {
     "auto": "The fastest there is",
@@ -30,7 +31,6 @@ _DEVICES = {
 }
 _THEMES = {Theme.DARK: "Dark", Theme.LIGHT: "Light", Theme.SYSTEM: "As the system"}
 _TOLERANCES_DEG = 0.05, 10.0
-TOLERANCE_DEG = 1.0
 
 
 class Preferences(QObject):

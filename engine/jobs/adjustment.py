@@ -7,6 +7,8 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.source import Stamp
 from upright360.engine.finish import as_json
@@ -14,11 +16,12 @@ from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.finish.retouch import Loan
 from upright360.engine.jobs.current import ExportRecipe
 from upright360.engine.jobs.task import Task
-from upright360.engine.sphere.guides import Guide
+from upright360.engine.sphere.guides import Direction, Guide
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Correction, Tilt
 from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.pins import Pin
+from upright360.engine.upright.cues.cue import Trace
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,24 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Where a piece of evidence lies, which outlasts the estimate that it was part of."""
+
+    cue: str
+    start: Direction
+    end: Direction
+
+    @classmethod
+    def of(cls, trace: Trace) -> Stretch:
+        ends = trace.points[[0, -1]].astype(float)
+        return cls(trace.cue, *(Tilt.from_vector(end).up for end in ends))
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(self.cue, -1, np.array([self.start, self.end]), 0.0, 0.0)
+
+
+@dataclass(frozen=True)
 class Adjustment:
     """Every default means "as estimated"."""
 
@@ -41,8 +62,10 @@ class Adjustment:
     """The tilt is an estimate that the user has said looks right."""
     yaw_deg: float = 0.0
     guides: tuple[Guide, ...] = ()
-    half_guided: Tilt | None = None
-    """The last tilt of which guides gave one axis, and the estimate the other."""
+    provisional_tilt: Tilt | None = None
+    """The last tilt in which the estimate kept a say: after one guide, a drop or a rival's try."""
+    dropped: tuple[Stretch, ...] = ()
+    """Evidence that the user has ruled out. `tilt` is then what the rest gave."""
     strip_top: float | None = None
     """Where the top of a strip without tags lies, from 0 at the zenith to 1 at the nadir."""
     span_deg: float | None = None
@@ -61,7 +84,7 @@ class Adjustment:
     @property
     def settles_tilt(self) -> bool:
         """Whether the user has answered for both axes, so that the estimate's doubt is over."""
-        return self.tilt is not None and (self.accepted or self.tilt != self.half_guided)
+        return self.tilt is not None and (self.accepted or self.tilt != self.provisional_tilt)
 
     def applied_to(self, task: Task) -> Task:
         """The one way from stored work to an export. What the task already gives wins."""
@@ -86,7 +109,9 @@ def shared_fields(frames: Sequence[Adjustment]) -> dict[str, Any]:
     if None not in tilts or len(tilts) != 2:
         return {}
     first = next(frame for frame in frames if frame.tilt)
-    return {name: getattr(first, name) for name in ("tilt", "accepted", "half_guided", "yaw_deg")}
+    return {
+        name: getattr(first, name) for name in ("tilt", "accepted", "provisional_tilt", "yaw_deg")
+    }
 
 
 def _number(value: Any, limit: float) -> float:
@@ -128,7 +153,11 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda guides: [guide.points for guide in guides],
         lambda guides: tuple(Guide(tuple(map(_direction, points))) for points in guides),
     ),
-    "half_guided": (lambda tilt: tilt.up, lambda up: Tilt(_direction(up))),
+    "provisional_tilt": (lambda tilt: tilt.up, lambda up: Tilt(_direction(up))),
+    "dropped": (
+        lambda stretches: [astuple(stretch) for stretch in stretches],
+        lambda rows: tuple(Stretch(str(cue), _direction(a), _direction(b)) for cue, a, b in rows),
+    ),
     "strip_top": (float, lambda value: _number(value, 1)),
     "span_deg": (float, lambda value: _number(value, 360)),
     "position": (lambda place: (place.latitude, place.longitude), _position),

@@ -11,8 +11,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -24,6 +26,10 @@ from tests import scenes
 from tests.app.window import soak as random_use
 from tests.app.window.driver import User, handle_of, pause, until
 from upright360.app.window.application import load_leveller, start_qt
+from upright360.app.window.model.cache import EstimateCache
+from upright360.app.window.model.state import State
+from upright360.app.window.views.evidence import marks_of
+from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.tilt import Tilt
 
 LAUNCH = """
@@ -40,7 +46,7 @@ def row(what, goal, measured):
     print(f"| {what} | {goal} | {measured} |", flush=True)
 
 
-def camera_file(path, seed, width=7296):
+def camera_file(path, seed, width=8192):
     """The sample, enlarged and given a sensor's noise so that it is as slow to decode."""
     scene = scenes.photograph(Tilt.from_angles(3 + seed, 8 - 3 * seed))
     pixels = cv2.resize(scene, (width, width // 2), interpolation=cv2.INTER_CUBIC)
@@ -95,23 +101,108 @@ def picture(home, files):
         user.settle()
     measured = f"{times[0]:.2f} s the first, {median(times[1:]):.2f} s later ones"
     row("Picture visible after opening", "0.5 s", measured)
-    slider, frames = user.panel.pitch.slider, []
-    user.view.frame_arrived.connect(lambda: frames.append(time.perf_counter()))
-    for name, keys in (("whole picture", "1"), ("at 100%", "Z"), ("beside the sphere", "F2S")):
+    for name, keys, view in (
+        ("whole picture", "1", user.view),
+        ("at 100%", "Z", user.view),
+        ("check view", "F7", user.page.check),
+        ("beside the sphere", "S", user.page.check),
+    ):
         user.press(*keys)
         until(lambda keys=keys: "S" not in keys or user.page.sphere.globe)
-        user.sharp()
-        grip, start = QPointF(handle_of(slider)), time.perf_counter()
-        frames.clear()
-        user.button(slider, grip, down=True)
-        while (elapsed := time.perf_counter() - start) < 2:
-            user.move(slider, grip + QPointF(abs(200 * elapsed % 160 - 80) - 40, 0))
-            pause(0.008)
-        rate, start = len(frames) / elapsed, time.perf_counter()
-        user.button(slider, grip, down=False)
-        until(lambda: user.view.is_sharp)
-        sharp = f"sharp after {time.perf_counter() - start:.2f} s"
-        row(f"Slider drag, {name}", "30 frames a second", f"{rate:.0f}; {sharp}")
+        user.sharp(view)
+        assert user.page.tools.show_evidence and marks_of(user.entry)
+        rate, sharp_s = drag_rate(user, view)
+        measured = f"{rate:.0f}; sharp after {sharp_s:.2f} s"
+        row(f"Slider drag with the evidence on, {name}", "30 frames a second", measured)
+    user.leave()
+
+
+def drag_rate(user, view):
+    """New frames a second in the view's slowest pane, and the wait for the sharp ones."""
+    slider, frames = user.panel.pitch.slider, defaultdict(list)
+
+    def note():
+        for index, frame in view.frames.items():
+            if frames[index][-1:] != [frame.shot]:
+                frames[index].append(frame.shot)
+
+    view.frame_arrived.connect(note)
+    grip, start = QPointF(handle_of(slider)), time.perf_counter()
+    user.button(slider, grip, down=True)
+    while (elapsed := time.perf_counter() - start) < 2:
+        user.move(slider, grip + QPointF(abs(200 * elapsed % 160 - 80) - 40, 0))
+        pause(0.008)
+    rate, start = min(map(len, frames.values())) / elapsed, time.perf_counter()
+    view.frame_arrived.disconnect(note)
+    user.button(slider, grip, down=False)
+    until(lambda: view.is_sharp)
+    return rate, time.perf_counter() - start
+
+
+def review(home, files):
+    folder = links(files, home / "card", 20)
+    user = User(home, load_leveller, view="check", cache=EstimateCache(home / "kept"))
+    user.open(folder, seconds=120)
+    view = user.page.check
+    for name, look_s in (("after a look of 0.6 s", 0.6), ("with no look", 0)):
+        times = []
+        for _ in range(9):
+            pause(look_s)
+            start = time.perf_counter()
+            user.press("PgDown")
+            until(lambda: view.is_sharp and user.window.preview.source.width >= 2048)
+            view.repaint()
+            times.append(time.perf_counter() - start)
+        measured = f"{median(times):.2f} s; at worst {max(times):.2f} s"
+        row(f"Next picture, sharp in the check view, {name}", "0.2 s", measured)
+    user.leave()
+    user, start = User(home, load_leveller, cache=EstimateCache(home / "kept")), time.perf_counter()
+    user.window.last_list.restore()
+    until(lambda: user.entry and user.entry.estimate)
+    first = time.perf_counter() - start
+    user.settle()
+    assert not user.devices
+    measured = f"{first:.2f} s the first, {time.perf_counter() - start:.1f} s all"
+    row("Estimates back after a restart, 20 files", "", measured)
+    user.leave()
+
+
+def many(home, files):
+    """Small files, and one estimate for all, so that what is timed is the window's own work."""
+    small = read_picture(camera_file(home / "small.jpg", 0, 256))
+    known = load_leveller().estimate(small)
+    leveller = SimpleNamespace(device_name="nothing", estimate=lambda *_, **__: known)
+    times = []
+    for number in (1000, 3000):
+        (folder := home / str(number)).mkdir()
+        for index in range(number):
+            moved = np.roll(small.pixels, divmod(index, 250), (0, 1))
+            Image.fromarray(moved).save(folder / f"{index:04}.jpg")
+        user, start = User(home / f"home{number}", lambda: leveller), time.thread_time()
+        user.drop(folder)
+        until(lambda user=user: user.entry and not user.document.tally.states[State.WAITING], 200)
+        times.append(time.thread_time() - start)
+        if number == 1000:
+            user.leave()
+    row(
+        "The GUI thread's time to open 1,000 files, and 3,000",
+        "linear",
+        "{:.1f} s, {:.1f} s".format(*times),
+    )
+    user.press("8")
+    cards, gaps = user.window.sheet.cards, []
+    for step in range(600):
+        start = time.perf_counter()
+        cards.verticalScrollBar().setValue(step * 100)
+        pause(0)
+        cards.viewport().repaint()
+        gaps.append(time.perf_counter() - start)
+    measured = f"{1 / np.mean(gaps):.0f}; the slowest {1000 * max(gaps):.0f} ms"
+    row("Contact sheet of 3,000, scrolled by 100 px a frame", "30 frames a second", measured)
+    start = time.perf_counter()
+    user.window.sheet.order.setCurrentText("Tilt, most first")
+    cards.viewport().repaint()
+    row("The same, sorted by tilt", "", f"{time.perf_counter() - start:.2f} s")
     user.leave()
 
 
@@ -197,7 +288,7 @@ def soak(home, files):
     user.leave()
 
 
-PARTS = {part.__name__: part for part in (launch, picture, job, memory, exr, soak)}
+PARTS = {part.__name__: part for part in (launch, picture, review, many, job, memory, exr, soak)}
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--in"]:  # each part gets a process of its own, so torch starts cold

@@ -13,18 +13,18 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoStack
 
 from upright360.app.window.model.direction import Sighting
-from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.entry import Entry, without
 from upright360.app.window.model.keeper import Keeper
 from upright360.app.window.model.survey import Survey
 from upright360.app.window.model.tally import Tally
 from upright360.app.window.model.undo import Changes, Edit, Removal
 from upright360.engine.files.source import Stamp
-from upright360.engine.jobs.adjustment import Adjustment, Export, shared_fields
+from upright360.engine.jobs.adjustment import Adjustment, Export, Stretch, shared_fields
 from upright360.engine.jobs.store import Store
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright.estimate import Estimate
+from upright360.engine.upright.estimate import TOLERANCE_DEG, Estimate
 
 _UNDO_STEPS = 1000
 
@@ -63,6 +63,7 @@ class Document(QObject):
         """The source direction under the pointer on the sphere, for the other views to mark."""
         self.undo_stack = QUndoStack(self, undoLimit=_UNDO_STEPS)
         self.tally = Tally([])
+        self._tolerance_deg = TOLERANCE_DEG
         self._keeper = Keeper(store, self.store_failed.emit)
         self._editing = False
         self._offered: Path | None = None
@@ -73,15 +74,15 @@ class Document(QObject):
         """Only while the store cannot be written."""
         return bool(self._keeper.unsaved)
 
-    def add(self, paths: Iterable[Path]) -> None:
-        """Append the files that are not open yet, and show the first of those given."""
+    def add(self, paths: Iterable[Path], shown: Path | None = None) -> None:
+        """Append the files that are not open yet. Show the first of those given, or `shown`."""
         known = {entry.path: entry for entry in self.entries}
         given = [known.setdefault(path, Entry(path)) for path in paths]
         self.entries = list(known.values())
         self.tally = Tally(self.entries)
         self.list_changed.emit()
         if given:
-            self.select(given[0])
+            self.select(next((entry for entry in given if entry.path == shown), given[0]))
 
     def remove(self, entries: Sequence[Entry]) -> None:
         gone = set(entries)
@@ -163,6 +164,16 @@ class Document(QObject):
     ) -> None:
         self.adjust(text, gesture, tilt=tilt, accepted=False, **fields)
 
+    def toggle_evidence(self, stretch: Stretch) -> None:
+        """Drop it, or use it again, and solve anew. What doubt is left keeps the picture marked."""
+        if self.current and (estimate := self.current.lead.own_estimate):
+            before = self.current.adjustment.dropped
+            is_back = stretch in before
+            dropped = tuple(s for s in before if s != stretch) if is_back else (*before, stretch)
+            tilt = without(estimate, dropped).tilt if dropped else None
+            text = "Use Evidence" if is_back else "Drop Evidence"
+            self.set_tilt(text, tilt, dropped=dropped, provisional_tilt=tilt)
+
     def paste_tilt(self, tilt: Tilt | None) -> None:
         """Give the selection a tilt. Files that are still unread take it when they have been."""
         fields = {"tilt": tilt, "accepted": False}
@@ -239,7 +250,17 @@ class Document(QObject):
         self, entry: Entry, revision: int, estimate: Estimate | None, problem: str | None = None
     ) -> None:
         if entry.revision == revision:
-            self._change({entry: {"own_estimate": estimate, "estimate_problem": problem}})
+            judged = estimate and self._judged(estimate)
+            self._change({entry: {"own_estimate": judged, "estimate_problem": problem}})
+
+    def set_tolerance(self, tolerance_deg: float) -> None:
+        self._tolerance_deg = tolerance_deg
+        known = {entry: entry.own_estimate for entry in self.entries if entry.own_estimate}
+        self._change({entry: {"own_estimate": self._judged(known[entry])} for entry in known})
+
+    def _judged(self, estimate: Estimate) -> Estimate:
+        is_same = estimate.case.tolerance_deg == self._tolerance_deg
+        return estimate if is_same else estimate.with_tolerance(self._tolerance_deg)
 
     def forget_estimate_problems(self) -> None:
         self._change({e: {"estimate_problem": None} for e in self.entries if e.estimate_problem})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from upright360.app.window.model.delivery import Delivery
@@ -11,11 +12,16 @@ from upright360.app.window.model.direction import Direction, Sighting
 from upright360.app.window.model.state import State
 from upright360.app.window.model.survey import Facts, Survey
 from upright360.engine.files.picture import Kind
-from upright360.engine.jobs.adjustment import Adjustment
+from upright360.engine.jobs.adjustment import Adjustment, Stretch
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
-from upright360.engine.upright.estimate import Estimate
+from upright360.engine.upright.estimate import Estimate, Outcome
+
+
+@lru_cache(maxsize=512)
+def without(estimate: Estimate, dropped: tuple[Stretch, ...]) -> Estimate:
+    return without(estimate, dropped[:-1]).without(dropped[-1].trace) if dropped else estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,9 @@ class Entry:
 
     @property
     def estimate(self) -> Estimate | None:
-        return self.lead.own_estimate
+        """Without the evidence that the user has dropped."""
+        found, dropped = self.lead.own_estimate, self.adjustment.dropped
+        return without(found, dropped) if found and dropped else found
 
     @property
     def needs_survey(self) -> bool:
@@ -143,4 +151,7 @@ class Entry:
         moved = adjustment.yaw_deg or adjustment.strip_top is not None
         if moved or (adjustment.tilt and not adjustment.accepted):
             return State.ADJUSTED
-        return State.ALREADY_LEVEL if self.correction == Correction() else State.LEVELLED
+        if self.correction != Correction():
+            return State.LEVELLED
+        measured = self.estimate and self.estimate.outcome is Outcome.LEVEL
+        return State.ALREADY_LEVEL if measured else State.LEFT

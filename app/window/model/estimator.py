@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from upright360.app.window.model.cache import EstimateCache
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.state import State
@@ -20,6 +21,7 @@ from upright360.app.window.model.survey import (
     survey,
 )
 from upright360.app.workers import Job, Lane, explain
+from upright360.engine.files.source import lasting, stamp_of
 from upright360.engine.jobs.brackets import ExposureSet
 from upright360.engine.jobs.job import estimate as estimate_file
 from upright360.engine.jobs.loader import LazyLeveller
@@ -47,8 +49,11 @@ class Estimator(QObject):
     grouped = Signal()
     """The search for exposure sets has ended, which may settle pictures without changing them."""
 
-    def __init__(self, document: Document, lane: Lane, load: Callable[[], Leveller]) -> None:
+    def __init__(
+        self, document: Document, lane: Lane, load: Callable[[], Leveller], cache: EstimateCache
+    ) -> None:
         super().__init__(document)
+        self._cache = cache
         self._document, self._lane, self._leveller = document, lane, LazyLeveller(load)
         self._urgent: deque[Entry] = deque()
         self.device_name = ""
@@ -62,10 +67,6 @@ class Estimator(QObject):
         document.list_changed.connect(self._regroup)
         document.entries_changed.connect(self._note)
         document.current_changed.connect(self._wake)
-
-    @property
-    def remaining(self) -> int:
-        return len(self._document.tally.unread.keys() | self._document.tally.unestimated.keys())
 
     def are_settled(self, entries: Sequence[Entry]) -> bool:
         """Whether each has its final correction, or is known to get none."""
@@ -173,19 +174,28 @@ class Estimator(QObject):
         self._lane.submit(self, lambda job: exposure_sets(facts), done, lambda error: done([]))
 
     def _estimate(self, entry: Entry) -> None:
-        path, adjustment, revision = entry.path, entry.adjustment, entry.revision
-        bracket = [mate.path for mate in entry.bracket]
-        lazy = self._leveller
+        path, kind, span_deg = entry.path, entry.adjustment.kind, entry.adjustment.span_deg
+        bracket, revision = [mate.path for mate in entry.bracket], entry.revision
+        lazy, cache = self._leveller, self._cache
+        frames = {mate.path: mate.survey for mate in entry.bracket or [entry] if mate.survey}
+        subject = (
+            sorted((each.key, lasting(each.stamp)) for each in frames.values()),
+            kind,
+            span_deg,
+        )
 
         def work(job: Job) -> tuple[Estimate, str]:
+            if known := cache.load(subject):
+                return known, ""
             leveller = lazy.get(job.cancelled)
-            kind, span_deg = adjustment.kind, adjustment.span_deg
             if bracket:
                 estimate = ExposureSet(bracket).estimate(leveller, kind, span_deg, job.cancelled)
             else:
                 estimate = estimate_file(
                     path, kind=kind, span_deg=span_deg, leveller=leveller, cancelled=job.cancelled
                 )
+            if all(stamp_of(path) == frames[path].stamp for path in frames):
+                cache.save(subject, estimate)
             return estimate, leveller.device_name
 
         def finish(estimate: Estimate | None, problem: str | None) -> None:
@@ -193,7 +203,7 @@ class Estimator(QObject):
             self._wake()
 
         def done(result: tuple[Estimate, str]) -> None:
-            if result[1] != self.device_name:
+            if result[1] not in ("", self.device_name):
                 self.device_name = result[1]
                 self.device_changed.emit(self.device_name)
             finish(result[0], None)

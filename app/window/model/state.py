@@ -6,7 +6,8 @@ from enum import Enum
 class State(Enum):
     WAITING = "Waiting"
     LEVELLED = "Levelled"
-    ALREADY_LEVEL = "Already level"
+    ALREADY_LEVEL = "Measured level"
+    LEFT = "Left as shot"
     ORIENTED = "Oriented"
     NO_POSITION = "No position"
     NO_DIRECTION = "No direction"

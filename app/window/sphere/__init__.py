@@ -1,1 +1,1 @@
-"""The 3D view of the CMMatrix."""
+"""The votes, the doubt and the CMMatrix, on a sphere."""

@@ -91,9 +91,15 @@ class Globe(opengl.GLViewWidget):
         self.addItem(self.cells)
         self.predicted = self._line(None, colours.PREDICTED, 1.5, "lines")
         self.applied = self._line(None, colours.GUIDE, 1.5, "lines")
+        self.doubt = self._line(None, colours.HORIZON, 2)
         self.camera_parts = [self._line(part, colours.CAMERA, 3) for part in (ring, axis)]
         self.true_parts = [self._line(part, colours.HORIZON, 3) for part in (ring, axis)]
-        for item, radius in ((self.ball, 0.99), (self.cells, 1.01), (self.predicted, 1.0)):
+        for item, radius in (
+            (self.ball, 0.99),
+            (self.cells, 1.01),
+            (self.predicted, 1.0),
+            (self.doubt, 1.02),
+        ):
             _turn(item, np.eye(3), radius)
         for item in self.camera_parts:
             _turn(item, np.eye(3), 1.012)
@@ -113,8 +119,20 @@ class Globe(opengl.GLViewWidget):
         self.ball.pixels = pixels
         self.update()
 
+    def show_doubt(self, outline: np.ndarray | None) -> None:
+        self.doubt.setVisible(outline is not None)
+        if outline is not None:
+            self.doubt.setData(pos=outline)
+
+    def show_votes(self, places: np.ndarray, rgba: np.ndarray, sizes: np.ndarray) -> None:
+        self.predicted.setVisible(False)
+        self.applied.setVisible(False)
+        self.cells.setVisible(True)
+        self.cells.setData(pos=places, color=rgba, size=0.085 * sizes * self.devicePixelRatioF())
+
     def show_predicted(self, cells: np.ndarray | None, cell_colours: np.ndarray | None) -> None:
         """The network's matrix (h, 2h, 3), beside an applied lattice of the same size."""
+        self.applied.setVisible(True)
         self.predicted.setVisible(cells is not None)
         self.cells.setVisible(cells is not None)
         height = 16 if cells is None else len(cells)

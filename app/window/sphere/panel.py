@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QOpenGLContext, QShowEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from upright360.app.window.guard import guard_overrides
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.preview import Preview
+from upright360.app.window.sphere import geometry
 from upright360.app.window.sphere.geometry import Colouring, cell_colours
+from upright360.app.window.sphere.legend import legend
+from upright360.app.window.sphere.target import Target
 from upright360.app.window.views import colours
 from upright360.app.window.views.controls import describe, label
 from upright360.app.workers import Latest
@@ -26,29 +29,11 @@ if TYPE_CHECKING:
     from upright360.app.window.sphere.globe import Globe
 
 _TEXTURE = Equirect(1536, 768)
-_LEGEND = (
-    (colours.PREDICTED, "Predicted by the network"),
-    (colours.GUIDE, "Applied on export"),
-    (colours.CAMERA, "Camera's up and horizon"),
-    (colours.HORIZON, "True up and horizon"),
-)
 
 
 def has_opengl() -> bool:
     context = QOpenGLContext()
     return context.create() and context.format().majorVersion() >= 2
-
-
-def _legend() -> QLabel:
-    keys = [f"<td><font color='{c.name()}'>■</font> {text}</td>" for c, text in _LEGEND]
-    legend = QLabel(
-        f"<table width='100%'><tr>{keys[0]}{keys[2]}</tr><tr>{keys[1]}{keys[3]}</tr></table>"
-        "Dots: where the level picture's cells come from. Drag to orbit."
-    )
-    legend.setWordWrap(True)
-    legend.setContentsMargins(10, 0, 10, 6)
-    legend.setStyleSheet(f"color: #e8e8e8; background: {colours.SPACE.name()}")
-    return legend
 
 
 class SpherePanel(QWidget):
@@ -60,24 +45,35 @@ class SpherePanel(QWidget):
         self._texture: Latest[np.ndarray] = Latest(preview.lane, self._show_texture)
         self._matrix: object = None
         self.level, self.colouring = QComboBox(), QComboBox()
-        self.level.addItems([f"{16 << level} × {32 << level}" for level in range(5)])
+        self.level.addItems(
+            ["16 × 32, as voted", *(f"{16 << n} × {32 << n}, decoded" for n in range(1, 5))]
+        )
         self.colouring.addItems([colouring.value for colouring in Colouring])
-        describe(self.level, "Matrix size", "The predicted matrix at each level of the decoder")
+        describe(
+            self.level,
+            "Matrix size",
+            "Each cell by its own vote, or the joined votes as the decoder enlarges them",
+        )
         describe(self.colouring, "Cell colours", "What the colour of each cell shows")
         self.message = label("Loading the 3D view…")
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.legend, row = _legend(), QHBoxLayout()
-        self.legend.hide()
+        self.target, self.legend = Target(preview.document), QLabel(wordWrap=True)
+        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        row, foot = QHBoxLayout(), QHBoxLayout()
+        foot.setContentsMargins(4, 0, 4, 4)
+        foot.setSpacing(8)
+        foot.addWidget(self.target)
+        foot.addWidget(self.legend, 1)
         row.setContentsMargins(4, 4, 4, 4)
         row.setSpacing(4)
-        row.addWidget(self.level)
         row.addWidget(self.colouring, 1)
+        row.addWidget(self.level)
         self._stage = QVBoxLayout(self)
         self._stage.setContentsMargins(0, 0, 0, 0)
         self._stage.setSpacing(0)
         self._stage.addLayout(row)
         self._stage.addWidget(self.message, 1)
-        self._stage.addWidget(self.legend)
+        self._stage.addLayout(foot)
         for signal in (
             preview.changed,
             estimator.mappings_arrived,
@@ -114,21 +110,24 @@ class SpherePanel(QWidget):
         holder.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
         holder.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.globe = globe = module.Globe()
-        globe.setBackgroundColor(colours.SPACE)
+        globe.setBackgroundColor(self.palette().window().color())
         globe.hovered.connect(self._preview.document.point_at)
         layout = QVBoxLayout(holder)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(globe)
         self._stage.replaceWidget(self.message, holder)
         self.message.hide()
-        self.legend.show()
         self._show()
 
     def _show(self) -> None:
         source = self._preview.source
-        if self.globe is None or source is None or not self.isVisible():
+        if source is None or not self.isVisible():
             return
-        entry, globe = source.entry, self.globe
+        entry, colouring = source.entry, Colouring(self.colouring.currentText())
+        self.legend.setText(legend(entry.estimate, colouring))
+        self.level.setVisible(colouring is not Colouring.VOTES)
+        if (globe := self.globe) is None:
+            return
         globe.show_applied(entry.correction.matrix)
         self._show_predicted(globe, entry.estimate)
         level, crop = source.level(_TEXTURE.width * entry.crop.width), entry.crop
@@ -143,12 +142,21 @@ class SpherePanel(QWidget):
 
     def _show_predicted(self, globe: Globe, estimate: Estimate | None) -> None:
         level, colouring = self.level.currentIndex(), Colouring(self.colouring.currentText())
-        mappings = self._estimator.mappings() if level else None
+        mappings = (
+            self._estimator.mappings() if level and colouring is not Colouring.VOTES else None
+        )
         if (wanted := (estimate, mappings, level, colouring)) == self._matrix:
             return
         self._matrix = wanted
+        globe.show_doubt(estimate and geometry.doubt_outline(estimate))
         if estimate is None:
             return globe.show_predicted(None, None)
+        if colouring is Colouring.VOTES:
+            inks = np.array([ink.getRgbF() for ink in colours.GRADES], np.float32)
+            grades, sizes = geometry.vote_grades(estimate), geometry.vote_sizes(estimate)
+            return globe.show_votes(
+                geometry.vote_places(estimate), inks[grades.ravel()], sizes.ravel()
+            )
         cells = np.moveaxis(mappings.levels[level] if mappings else estimate.cmmatrix, 0, -1)
         plain = colouring is Colouring.PLAIN
         globe.show_predicted(

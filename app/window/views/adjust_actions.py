@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.views.controls import action
+from upright360.app.window.views.evidence import marks_of
 from upright360.app.window.views.tools import Tool, Tools
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 
@@ -79,13 +80,23 @@ class AdjustActions(QObject):
         )
         clear = partial(document.adjust, "Clear Guides", guides=())
         self.clear = make("C&lear Guides", "Shift+V", "Remove all guides", clear, short="Clear")
-        reset = partial(document.set_tilt, "Reset to Estimate", None, strip_top=None)
+        reset = partial(document.set_tilt, "Reset to Estimate", None, strip_top=None, dropped=())
         self.to_estimate = make(
             "Reset to &Estimate", "E", "Go back to the automatic tilt", reset, short="Estimate"
         )
         restore = partial(document.set_tilt, "Reset to Original", LEVEL, yaw_deg=0.0)
         self.to_original = make(
             "Reset to &Original", "O", "Leave the picture as it was shot", restore, short="Original"
+        )
+        self.to_rival = make(
+            "Take the Other Answe&r",
+            "R",
+            "Try the other answer, or go back",
+            self._take_rival,
+            short="Try",
+        )
+        self.drop = make(
+            "Drop the &Worst Evidence", "Shift+X", "Solve again without it", self._drop
         )
         self.to_sensor = make(
             "Use Camera's Se&nsor",
@@ -115,9 +126,23 @@ class AdjustActions(QObject):
         guided = bool(entry and entry.adjustment.guides)
         self.solve.setEnabled(guided)
         self.clear.setEnabled(guided)
+        self.to_rival.setEnabled(bool(entry and entry.estimate and entry.estimate.rival))
+        self.drop.setEnabled(marks_of(entry) is not None)
         self.to_sensor.setEnabled(bool(entry and entry.facts and entry.facts.tags.sensor_tilt))
         self.copy.setEnabled(bool(entry and (entry.estimate or entry.adjustment.tilt)))
         self.paste.setEnabled(self._copied is not None)
+
+    def _take_rival(self) -> None:
+        """A try does not settle the picture: Y does."""
+        if (entry := self._document.current) and (estimate := entry.estimate):
+            back = estimate.tilt if entry.adjustment.dropped else None
+            tilt = back if entry.correction.tilt == estimate.rival else estimate.rival
+            self._document.set_tilt("Other Answer", tilt, provisional_tilt=tilt)
+
+    def _drop(self) -> None:
+        marks = marks_of(entry := self._document.current)
+        if entry and marks and (worst := marks.worst(entry.correction.tilt)):
+            self._document.toggle_evidence(worst)
 
     def _use_sensor(self) -> None:
         if (entry := self._document.current) and entry.facts:

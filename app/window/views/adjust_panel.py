@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from upright360.app.window.model.entry import Entry
@@ -11,15 +10,13 @@ from upright360.app.window.views import guide_marks
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.angle_control import AngleControl
 from upright360.app.window.views.controls import (
-    StateLabel,
-    cause_of,
-    degrees,
     label,
     row,
     tilt_text,
 )
 from upright360.app.window.views.file_panel import FilePanel
 from upright360.app.window.views.tools import Tool, Tools
+from upright360.app.window.views.verdict import Verdict
 from upright360.engine.sphere.tilt import Tilt
 
 _HINTS = {
@@ -28,28 +25,6 @@ _HINTS = {
     Tool.HORIZON_POINT: "Click a point on the true horizon. With Shift it does not snap.",
     Tool.CENTRE: "Click what should be in the middle.",
 }
-
-
-def _verdict(entry: Entry) -> str:
-    lines, estimate = [cause_of(entry)], entry.estimate
-    if estimate and estimate.already_level:
-        lines.append("The estimate finds nothing to correct.")
-    elif estimate:
-        lines.append(f"Estimate: {tilt_text(estimate.tilt)}")
-        doubt = degrees(estimate.uncertainty_deg)
-        if entry.needs_check and estimate.turns_over:
-            lines.append("It was turned upside down. Was that right?")
-        elif entry.needs_check:
-            lines.append(f"It may be {doubt} off.")
-        elif entry.adjustment.accepted:
-            lines.append("You said that it looks right.")
-        elif not entry.adjustment.tilt:
-            lines.append(f"Likely within {doubt}.")
-    elif not entry.problem:
-        lines.append("Estimating the tilt…")
-    if entry.bracket:
-        lines.append(f"All {len(entry.bracket)} exposures share one tilt.")
-    return "\n".join(filter(None, lines))
 
 
 def _hint(entry: Entry, tool: Tool) -> str:
@@ -65,10 +40,9 @@ class AdjustPanel(QWidget):
         document, self.file = preview.document, FilePanel(preview)
         self._document, self._tools = document, tools
         self._shown: tuple[Entry | None, object] = (None, None)
-        self.state, self.verdict = StateLabel(), label()
+        self.verdict = Verdict(actions.to_rival)
+        self.state = self.verdict.state
         self.sensor, self.hint = label(), label()
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.verdict.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.pitch = AngleControl("&Pitch", "How far the camera looked up", 90, 5)
         self.roll = AngleControl("&Roll", "How far the camera leaned right", 180, 5)
         self.heading = AngleControl("Headin&g", "Moves the centre to the right", 180, 180)
@@ -86,7 +60,7 @@ class AdjustPanel(QWidget):
         layout.setContentsMargins(12, 8, 12, 6)
         layout.setSpacing(4)
         for group in (
-            (self.state, self.verdict),
+            (self.verdict,),
             (self.pitch, self.roll, self.heading, self.strip),
             (row(QLabel("Reset to"), actions.to_estimate, actions.to_original), self._sensor_row),
             (
@@ -110,8 +84,7 @@ class AdjustPanel(QWidget):
             return
         afresh = (entry, entry.estimate) != self._shown
         self._shown = entry, entry.estimate
-        self.state.show_state(entry.state)
-        self.verdict.setText(_verdict(entry))
+        self.verdict.show_entry(entry)
         self.hint.setText(_hint(entry, self._tools.tool))
         self._guide_row.setVisible(bool(entry.adjustment.guides))
         sensor = entry.facts.tags.sensor_tilt if entry.facts else None

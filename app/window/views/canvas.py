@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QHideEvent,
@@ -48,6 +48,14 @@ def draw_caption(painter: QPainter, area: QRectF, text: str, *, right: bool = Fa
     painter.restore()
 
 
+def draw_tip(painter: QPainter, area: QRectF, at: QPointF, text: str) -> None:
+    """A caption under the pointer, kept inside `area`."""
+    width = painter.fontMetrics().horizontalAdvance(text) + 32
+    left = max(area.left(), min(at.x(), area.right() - width))
+    top = at.y() + 12 if at.y() < area.bottom() - 50 else at.y() - 44
+    draw_caption(painter, QRectF(left, top, width, 0), text)
+
+
 class Canvas(QWidget):
     """A subclass says which panes there are, and what is drawn over each."""
 
@@ -84,7 +92,7 @@ class Canvas(QWidget):
     @property
     def magnification(self) -> float | None:
         """The screen's pixels for each of the original's, in the middle of the first pane."""
-        if not self.panes or (entry := self.document.current) is None:
+        if not self._shots or not (entry := self._shots[0].source.entry).sphere_width:
             return None
         shown = self.panes[0].projection
         if isinstance(shown, Perspective):

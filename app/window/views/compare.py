@@ -127,7 +127,7 @@ class CompareView(EditCanvas):
         self.scale = scale
         self.refresh()
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+    def double_click(self, event: QMouseEvent) -> None:
         if self.tools.tool is Tool.PAN:
             self._set_scale(None if self.scale else 1.0, event.position())
 

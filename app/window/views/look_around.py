@@ -84,4 +84,4 @@ class LookAroundView(EditCanvas):
         for line in self.plumb_lines():
             pane.draw_curve(painter, line @ to_source.T, colours.PLUMB, 1)
         pane.draw_curve(painter, horizon(to_source)[::5], colours.HORIZON, 1)
-        self.tools.paint_guides(painter, pane, entry)
+        self.paint_marks(painter, pane, entry)

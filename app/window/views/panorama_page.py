@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QObject, QPointF, QSettings, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
@@ -26,20 +26,33 @@ from upright360.app.window.views import theme
 from upright360.app.window.views.adjust_actions import AdjustActions
 from upright360.app.window.views.adjust_panel import AdjustPanel
 from upright360.app.window.views.canvas import Canvas
+from upright360.app.window.views.check_view import CheckView
 from upright360.app.window.views.compare import CompareView, Layout
 from upright360.app.window.views.controls import action, button, icon_only, side_panel, zoom_actions
 from upright360.app.window.views.edit_canvas import EditCanvas
+from upright360.app.window.views.evidence import GRADES_DEG
 from upright360.app.window.views.look_around import LookAroundView
 from upright360.app.window.views.page import Items, Page
 from upright360.app.window.views.tools import Tools
 
 _VIEWS = {
-    "result": ("&Result", "The levelled picture", "image"),
-    "side": ("Side by Si&de", "Before and after, with one zoom", "columns-2"),
-    "wipe": ("&Wipe", "Before and after, with a divider to drag", "square-split-horizontal"),
-    "look": ("&Look Around", "The result as a 360° viewer shows it", "rotate-3d"),
-    "seams": ("S&eams", "Inspect the source's edge and poles in the result", "scan-line"),
+    "check": (
+        "7",
+        "C&heck",
+        "Four views of the best evidence, with lines to judge by",
+        "columns-4",
+    ),
+    "result": ("1", "&Result", "The levelled picture", "image"),
+    "side": ("2", "Side by Si&de", "Before and after, with one zoom", "columns-2"),
+    "wipe": ("3", "&Wipe", "Before and after, with a divider to drag", "square-split-horizontal"),
+    "look": ("4", "&Look Around", "The result as a 360° viewer shows it", "rotate-3d"),
+    "seams": ("5", "S&eams", "Inspect the source's edge and poles in the result", "scan-line"),
 }
+_EVIDENCE = (
+    "The edges and horizon that were used. Green is within {}°, orange within {}°, and red further"
+    " off. Click one to drop it"
+).format(*(f"{limit:g}" for limit in GRADES_DEG))
+_ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 _LAYOUTS = {"result": Layout.RESULT, "side": Layout.SIDE_BY_SIDE, "wipe": Layout.WIPE}
 
 
@@ -76,6 +89,7 @@ class PanoramaPage(Page):
         self.adjust = AdjustActions(self, preview.document, self.tools)
         self.panel = AdjustPanel(preview, self.tools, self.adjust)
         self.compare = CompareView(preview, self.tools)
+        self.check = CheckView(preview, self.tools)
         self.look_around = LookAroundView(preview, self.tools)
         self.seams = SeamInspector(preview, estimator)
         self.sphere = SpherePanel(preview, estimator)
@@ -89,19 +103,21 @@ class PanoramaPage(Page):
     def save_layout(self, settings: QSettings) -> None:
         settings.setValue("view", next(name for name in _VIEWS if self.views[name].isChecked()))
         settings.setValue("grid", self.grid.isChecked())
+        settings.setValue("evidence", self.evidence.isChecked())
         settings.setValue("sphere", self.show_sphere.isChecked())
         settings.setValue("splitter", self._splitter.saveState())
 
     def restore_layout(self, settings: QSettings) -> None:
         name = str(settings.value("view"))
-        self._show_view(name if name in _VIEWS else "wipe")
+        self._show_view(name if name in _VIEWS else "check")
         self.grid.setChecked(bool(settings.value("grid", False, bool)))
+        self.evidence.setChecked(bool(settings.value("evidence", True, bool)))
         self.show_sphere.setChecked(bool(settings.value("sphere", False, bool)))
         self._splitter.restoreState(cast(QByteArray, settings.value("splitter", QByteArray())))
 
     def _lay_out(self) -> None:
         self._stack, self._splitter = QStackedWidget(), QSplitter()
-        for view in (self.compare, self.look_around, self.seams):
+        for view in (self.compare, self.check, self.look_around, self.seams):
             self._stack.addWidget(view)
         self._splitter.addWidget(self._stack)
         self._splitter.addWidget(self.sphere)
@@ -120,21 +136,21 @@ class PanoramaPage(Page):
     def _make_actions(self) -> None:
         make, group, adjust = partial(action, self), QActionGroup(self), self.adjust
         self.views: dict[str, QAction] = {}
-        for key, (name, (text, tip, icon)) in enumerate(_VIEWS.items(), 1):
+        for name, (key, text, tip, icon) in _VIEWS.items():
             run = partial(self._show_view, name)
-            self.views[name] = group.addAction(
-                make(text, str(key), tip, run, icon=icon, checkable=True)
-            )
+            self.views[name] = group.addAction(make(text, key, tip, run, icon=icon, checkable=True))
         self.grid = make(
             "&Grid", "G", "Level and plumb lines over the picture", icon="grid-3x3", checkable=True
         )
         self.grid.toggled.connect(self.tools.set_grid)
+        self.evidence = make("E&vidence", "X", _EVIDENCE, icon="scan-search", checkable=True)
+        self.evidence.toggled.connect(self.tools.set_evidence)
         self.show_sphere = make(
             "&Sphere", "S", "Why this angle was chosen, in 3D", icon="globe", checkable=True
         )
         self.show_sphere.toggled.connect(self.sphere.setVisible)
         before = make("Before", "", "Hold to see the original (hold B)", icon="eye")
-        icon_only(*self.views.values(), self.grid, self.show_sphere, before)
+        icon_only(*(self.views[name] for name in ("side", "wipe", "look")), self.grid, before)
         self.before = button(before)
         self.before.setIconSize(QSize(theme.ICON_PX, theme.ICON_PX))
         self.before.setAutoRaise(True)
@@ -150,20 +166,31 @@ class PanoramaPage(Page):
             make("Wipe Left", ",", "Move the divider", partial(self.compare.move_wipe, -0.05)),
             make("Wipe Right", ".", "Move the divider", partial(self.compare.move_wipe, 0.05)),
         ]
+        lines = QMenu("Move the Check Li&nes", self)
+        for way, (x, y) in _ARROWS.items():
+            move = partial(self.check.move_lines, QPointF(3 * x, 3 * y))
+            lines.addAction(make(f"Lines {way}", f"Alt+{way}", "Move the lines", move))
         nudge = QMenu("N&udge", self)
         nudge.addActions(adjust.nudges)
         line = QAction(self)  # unlike None, this separator goes when the page does
         line.setSeparator(True)
-        switches = [*self.views.values(), line, self.grid, self.show_sphere]
+        switches = [*self.views.values(), line, self.evidence, self.show_sphere, self.grid]
         self.toolbar_items = [*switches, hold]
-        self.view_items = [*switches, None, *zooms]
+        self.view_items = [*switches, None, *zooms, lines]
         self.edit_items = [adjust.copy, adjust.paste]
-        resets: Items = [adjust.to_estimate, adjust.to_original, adjust.to_sensor, nudge]
+        resets: Items = [
+            adjust.to_estimate,
+            adjust.to_rival,
+            adjust.to_original,
+            adjust.to_sensor,
+            nudge,
+        ]
         self.adjust_items = [
             *adjust.tools.values(),
             None,
             adjust.solve,
             adjust.clear,
+            adjust.drop,
             None,
             *resets,
         ]
@@ -180,6 +207,7 @@ class PanoramaPage(Page):
         self.views[name].setChecked(True)
         if name in _LAYOUTS:
             self.compare.arrange(_LAYOUTS[name])
-        view = {"look": self.look_around, "seams": self.seams}.get(name, self.compare)
+        others = {"check": self.check, "look": self.look_around, "seams": self.seams}
+        view = others.get(name, self.compare)
         self._stack.setCurrentWidget(view)
         view.setFocus()

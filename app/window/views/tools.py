@@ -61,6 +61,7 @@ class Tools(QObject):
         self.tool = Tool.PAN
         self.show_grid = False
         self.show_original = False
+        self.show_evidence = False
         self._sketch: tuple[Guide, ...] | None = None
         """The guides as they look while one is being drawn or moved."""
         self.is_snapped = False
@@ -72,6 +73,10 @@ class Tools(QObject):
 
     def set_grid(self, shown: bool) -> None:
         self.show_grid = shown
+        self.changed.emit()
+
+    def set_evidence(self, shown: bool) -> None:
+        self.show_evidence = shown
         self.changed.emit()
 
     def hold_original(self, held: bool) -> None:
@@ -134,7 +139,7 @@ class Tools(QObject):
         start = entry.estimate.tilt if entry.estimate and not is_own else entry.correction.tilt
         tilt = hold.nearest(start) if guides else entry.adjustment.tilt if is_own else None
         half = tilt if hold.fixed_axes < 2 and not is_own else None
-        self._document.set_tilt(text, tilt, guides=guides, half_guided=half)
+        self._document.set_tilt(text, tilt, guides=guides, provisional_tilt=half)
 
     def _move_point(
         self, pane: Pane, source: Source, guides: tuple[Guide, ...], index: int, end: int

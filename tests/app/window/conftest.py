@@ -1,22 +1,22 @@
 import gc
 import threading
+from dataclasses import replace
 from functools import cache
 
-import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from tests import scenes
 from tests.app.window.driver import User
+from tests.app.window.evidence import solved
 from upright360.app.window.application import prepare_for_opengl
 from upright360.engine.errors import stop_if
-from upright360.engine.sphere.projection import Equirect
-from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
-from upright360.engine.upright.estimate import Estimate
+from upright360.engine.sphere.tilt import LEVEL, Tilt
+from upright360.engine.upright.estimate import Case, Outcome
 
 prepare_for_opengl()
-room = cache(scenes.room)
+room, voted = cache(scenes.room), cache(solved)
 
 
 class ScriptedLeveller:
@@ -33,10 +33,11 @@ class ScriptedLeveller:
         while not self.gate.wait(0.005):
             stop_if(cancelled)
         tilt, doubt = self.answers.get(picture.path.name, (LEVEL, 0.2))
-        cells = Equirect(32, 16).all_directions() @ Correction(tilt).matrix.T
-        weights = np.arange(1.0, 513).reshape(16, 32)
-        matrix = np.moveaxis(cells, -1, 0)
-        return Estimate(tilt, doubt, doubt > 2, tilt, matrix, weights / weights.sum(), picture.crop)
+        outcome = (
+            Outcome.CHECK if doubt > 2 else Outcome.LEVEL if tilt == LEVEL else Outcome.LEVELLED
+        )
+        said = {"uncertainty_deg": doubt, "outcome": outcome, "reason": "As the script says."}
+        return replace(voted(tilt), tilt=tilt, case=Case(picture.crop), **said)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QStyle, QStyleOptionSlider
 
 from upright360.app.window.main_window import MainWindow
+from upright360.app.window.model.cache import EstimateCache
 from upright360.engine.jobs.store import Store
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -51,10 +52,16 @@ def _native(widget, position):
 
 
 class User:
-    def __init__(self, home, load_leveller, size=(1280, 720)):
+    def __init__(self, home, load_leveller, size=(1280, 720), view="wipe", cache=None):
+        """`view` is the one to start in unless another was stored. No estimate is kept."""
         self._load_leveller, self.devices = load_leveller, []
         self.settings = QSettings(str(home / "settings.ini"), QSettings.Format.IniFormat)
-        self.window = MainWindow(Store(home / "adjustments.sqlite"), self.settings, self._load)
+        if view and not self.settings.contains("version1/view"):
+            self.settings.setValue("version1/view", view)
+        cache = cache or EstimateCache(home / "estimates", limit_bytes=0)
+        self.window = MainWindow(
+            Store(home / "adjustments.sqlite"), self.settings, self._load, cache
+        )
         self.document, self.page = self.window.document, self.window.panorama
         self.panel, self.view = self.page.panel, self.page.compare
         if size:

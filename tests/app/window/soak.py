@@ -6,8 +6,9 @@ from PySide6.QtCore import QPointF
 
 from tests.app.window.driver import pause, until
 
-KEYS = "Ctrl+Up Ctrl+Shift+Left ] O E Y N Ctrl+Z Ctrl+Shift+Z Ctrl+C Ctrl+V Ctrl+A PgUp PgDown"
-VIEWS = "1 2 3 4 5 G S Z F + -"
+KEYS = "Ctrl+Up Ctrl+Shift+Left ] O E R Shift+X Y N"
+KEYS += " Ctrl+Z Ctrl+Shift+Z Ctrl+C Ctrl+V Ctrl+A PgUp PgDown"
+VIEWS = "1 2 3 4 5 7 8 X G S Z F + -"
 
 
 def act(user, rng, files, out):
@@ -23,9 +24,10 @@ def act(user, rng, files, out):
     elif roll < 0.68:
         user.press(rng.choice(VIEWS.split()))
     elif roll < 0.8 and window.page is user.page:
-        user.press("1", rng.choice("DVHC"))
+        key, view = rng.choice([("1", user.view), ("7", user.page.check)])
+        user.press(key, rng.choice(["D", "V", "H", "C", "Esc"]))
         start, end = (QPointF(rng.uniform(60, 400), rng.uniform(150, 300)) for _ in range(2))
-        user.drag(user.view, start, end, steps=2)
+        user.drag(view, start, end, steps=2)
         user.drag_slider(user.panel.roll.slider, rng.randint(-40, 40))
     elif roll < 0.9:
         if window.exporter.report is None:

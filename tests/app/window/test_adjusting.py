@@ -197,7 +197,7 @@ def test_the_sensor_tilt_shows_where_there_is_one_and_applies_with_a_click(user,
 def test_already_level_is_said_and_the_pixels_are_left_alone(user, shoot, tmp_path):
     path = shoot("level.jpg", 0, 0, quality=80)
     user.open(path)
-    assert user.panel.state.text() == "Already level"
+    assert user.panel.state.text() == "Measured level"
     user.export(tmp_path / "out")
     with Image.open(path) as source, Image.open(tmp_path / "out" / "level.jpg") as export:
         assert source.tobytes() == export.tobytes()

@@ -36,7 +36,7 @@ def test_a_dropped_folder_shows_every_state(user, shoot, photos, script, tmp_pat
         "Check this",
         "Adjusted",
         "Exported",
-        "Already level",
+        "Measured level",
         "Failed",
     ]
     assert user.window.status.summary.text().startswith("6 pictures  ·  1 to check")
@@ -85,11 +85,11 @@ def test_next_to_check_starts_at_the_worst_from_a_picture_that_is_doubtful_too(u
     user.open(*(shoot(f"{n}.png", doubt=doubt) for n, doubt in enumerate((4, 3, 9))))
     user.press("N")
     assert user.entry.path.stem == "2"
-    assert "may be 9.0° off" in user.panel.verdict.text()
+    assert "within 9.0°" in user.panel.verdict.text()
     user.press("Y")
     assert user.entry.path.stem == "0"
     user.click_file(2)
-    assert user.panel.verdict.text().endswith("°\nYou said that it looks right.")
+    assert user.panel.verdict.text().startswith("You said that it looks right.")
 
 
 def test_undo_after_delete_brings_the_pictures_back_as_they_were(user, shoot):
@@ -203,11 +203,6 @@ def test_folders_without_pictures_say_so_and_a_card_is_searched(user, shoot, pho
     shoot("Ö 图.JPG")
     user.open(tmp_path)
     assert user.states == ["Levelled"]
-
-
-def test_a_picture_that_was_turned_over_says_so(user, shoot):
-    user.open(shoot("over.png", roll=178, doubt=4))
-    assert "turned upside down" in user.panel.verdict.text()
 
 
 def test_y_moves_on_from_a_picture_that_was_fixed_by_hand(user, shoot):

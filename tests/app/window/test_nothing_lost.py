@@ -32,7 +32,7 @@ adjustments = st.builds(
     st.lists(st.lists(directions, min_size=1, max_size=2).map(tuple).map(Guide), max_size=3).map(
         tuple
     ),
-    half_guided=st.none() | tilts,
+    provisional_tilt=st.none() | tilts,
     strip_top=st.none() | st.floats(0, 1),
 )
 

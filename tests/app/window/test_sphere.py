@@ -14,6 +14,7 @@ from upright360.resources import SAMPLE
 
 def show_globe(user):
     user.press("S")
+    user.page.sphere.colouring.setCurrentText(geometry.Colouring.PLAIN.value)
     globe = until(lambda: user.page.sphere.globe)
     until(
         lambda: globe.ball.texture and not user.window.workers.preview.is_busy(id(user.page.sphere))
@@ -24,7 +25,7 @@ def show_globe(user):
 
 def share_of(globe, colour):
     pixels = pixels_of(globe.grabFramebuffer()).astype(int)
-    return (np.abs(pixels - colour.getRgb()[:3]).max(2) < 40).mean()
+    return (np.abs(pixels - colour.getRgb()[:3]).max(2) < 40).sum() / min(pixels.shape[:2]) ** 2
 
 
 def test_it_draws_both_lattices_and_horizons_on_the_picture(user, shoot):
@@ -87,9 +88,13 @@ def test_each_of_the_five_levels_is_the_networks_own(start, leveller):
     user = start(lambda: leveller)
     user.open(SAMPLE)
     globe = show_globe(user)
-    for matrix in leveller.mappings(user.entry.estimate).levels:
+    estimate = user.entry.estimate
+    for matrix in (estimate.cmmatrix, *leveller.mappings(estimate).levels[1:]):
         _, height, width = matrix.shape
-        user.pick(user.page.sphere.level, f"{height} × {width}")
+        user.pick(
+            user.page.sphere.level,
+            f"{height} × {width}, {'decoded' if height > 16 else 'as voted'}",
+        )
         until(lambda size=height * width: len(globe.cells.pos) == size)
         assert np.allclose(globe.cells.pos, matrix.reshape(3, -1).T, atol=1e-5)
 

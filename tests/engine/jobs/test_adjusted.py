@@ -85,7 +85,7 @@ def test_a_stored_kind_and_height_place_a_strip(store):
 
 
 def test_a_tilt_that_settles_one_axis_keeps_the_estimates_doubt(store):
-    source = adjust(store, save(Path("a.jpg")), tilt=BY_HAND, half_guided=BY_HAND)
+    source = adjust(store, save(Path("a.jpg")), tilt=BY_HAND, provisional_tilt=BY_HAND)
     result = level(source, "b.jpg", adjusted=True, leveller=FixedLeveller(needs_review=True))
     assert result.correction.tilt == BY_HAND and result.needs_review
 
