@@ -87,12 +87,13 @@ def test_a_click_drops_a_leaning_post_and_a_drag_does_not(see, start):
     later = start(lambda: Knowing(a=street()))
     later.open(user.entry.path)
     assert len(later.entry.estimate.traces) == 4 and later.angles == user.angles
+    without_it = user.angles
     user.activate()
     pause(0.45)  # or it is a double click
     user.click(user.view, spot)
     assert user.entry.correction.tilt.angle_to(TILT) == before and user.states == ["Levelled"]
     user.press("Shift+X")
-    assert user.angles == later.angles
+    assert user.angles == without_it
     user.press("E")
     assert not user.entry.adjustment.dropped
 
