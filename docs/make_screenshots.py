@@ -10,10 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from PySide6.QtCore import QPointF
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
 
 from tests import terrains
 from tests.app.window.driver import User, pause, pixels_of, until
@@ -22,47 +21,26 @@ from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import Orientation
-from upright360.resources import SAMPLE
 
 IMAGES = Path(__file__).parent / "images"
-TILTS = {
-    "city": (9, 14),
-    "forest": (-7, 4),
-    "interior": (5, -11),
-    "night": (-3, 6),
-    "studio": (14, 3),
-    "sunrise": (-4, -8),
-    "sunset": (2, 21),
-}
+SCENES = ("interior", "courtyard", "city", "forest", "sunset", "studio", "sunrise", "night")
 
 
-def tilted_copies(world: Path, folder: Path) -> list[Path]:
-    for name, angles in TILTS.items():
+def hand_held_card(world: Path, folder: Path) -> list[Path]:
+    """Every scene there is, each at a random tilt. The window makes of them what it does."""
+    tilts = np.random.default_rng(0).normal(0, 4, (len(SCENES), 2))
+    for name, angles in zip(SCENES, tilts, strict=True):
         level = read_picture(world / f"{name}.exr").display()
         tilted = resample(level, Tilt.from_angles(*angles).matrix)
         Image.fromarray(tilted).save(folder / f"{name}.jpg", quality=95)
-    return sorted(folder.glob("*.jpg"))
+    return [folder / f"{name}.jpg" for name in SCENES]
 
 
-def save(user: User, name: str) -> None:
+def save(user: User, name: str, height: int | None = None) -> None:
     pause(1)
     shot = user.window.screen().grabWindow(user.window.winId())
-    image = Image.fromarray(pixels_of(shot.toImage()))
-    if name.endswith(".png"):
-        image = image.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2)
-    image.save(IMAGES / name, optimize=True, quality=82)
-
-
-def go_dark(application: QApplication) -> None:
-    """As a dark desktop would ask."""
-    palette = QPalette(QColor("#3a3c40"), QColor("#2c2e32"))
-    for role, colour in (
-        ("Base", "#222428"),
-        ("Highlight", "#3d8bf0"),
-        ("PlaceholderText", "#999"),
-    ):
-        palette.setColor(QPalette.ColorRole[role], QColor(colour))
-    application.setPalette(palette)
+    image = Image.fromarray(pixels_of(shot.toImage())[:height])
+    image.save(IMAGES / name, optimize=True, quality=80, subsampling=0)
 
 
 def show_terrain(home: Path) -> None:
@@ -82,31 +60,28 @@ def show_terrain(home: Path) -> None:
 
 
 def main(world: Path, home: Path) -> None:
-    application = start_qt()
     user = User(home, load_leveller)
-    user.open(SAMPLE, *tilted_copies(world, home), seconds=120)
-    user.press("3", "G")
-    save(user, "wipe.jpg")
-    user.press("G", "5")
+    user.open(*hand_held_card(world, home), seconds=120)
+    user.press("1")
+    save(user, "window.jpg")
+    user.press("8")
+    save(user, "sheet.jpg", 440)
+    user.press("7", "PgDown")
+    save(user, "check.jpg")
+    user.press("2", "S", "PgDown")
+    until(lambda: user.page.sphere.globe)
+    save(user, "sphere.jpg")
+    user.press("S", "PgUp", "5")
     until(lambda: user.page.seams.plot.profile)
     save(user, "seams.jpg")
-    go_dark(application)
     user.press("Alt+M")
     until(lambda: user.page.seams.mappings.columns)
     save(user, "mappings.jpg")
-    user.press("2", "S")
-    globe = until(lambda: user.page.sphere.globe)
-    pause(0.3)
-    user.move(globe, QPointF(globe.rect().center()) + QPointF(30, -20))
-    save(user, "window.png")
-    user.move(user.panel, None)
-    user.press("S", "4", "PgDown")
-    save(user, "look-around.jpg")
     user.leave()
     show_terrain(home)
 
 
 if __name__ == "__main__":
-    IMAGES.mkdir(exist_ok=True)
+    application = start_qt()
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(sys.argv[1]), Path(scratch))

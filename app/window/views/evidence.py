@@ -21,15 +21,17 @@ from upright360.engine.upright.cues.verticals import Verticals, leans_deg
 from upright360.engine.upright.estimate import Estimate, Trace
 
 GRADES_DEG = 0.3, 1.0
-_LEAST_SAY = 0.04
+_LEAST_SAY, _MOST = 0.04, 40
 _PIECES = 5
 _GRIP_PX = 6
 
 
 def telling_traces(estimate: Estimate) -> list[Trace]:
-    """Those that counted, of the cues that counted."""
+    """Those that counted most, of the cues that counted. More would hide the picture."""
     shares = estimate.posterior.shares
-    return [each for each in estimate.traces if each.weight * shares[each.cue] > _LEAST_SAY]
+    says = {trace: trace.weight * shares[trace.cue] for trace in estimate.traces}
+    telling = sorted((trace for trace in says if says[trace] > _LEAST_SAY), key=lambda t: -says[t])
+    return telling[:_MOST]
 
 
 @dataclass(frozen=True, eq=False)

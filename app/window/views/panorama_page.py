@@ -201,7 +201,7 @@ class PanoramaPage(Page):
 
     def _show_zoom(self) -> None:
         shown = (view for view in self._stack.findChildren(Canvas) if view.isVisible())
-        self.panel.file.show_zoom(next((view.magnification for view in shown), None))
+        self.panel.file.show_zoom(max((view.magnification or 0 for view in shown), default=0))
 
     def _show_view(self, name: str) -> None:
         self.views[name].setChecked(True)

@@ -44,7 +44,7 @@ def _palette(window: int, button: int, base: int, ink: int, accent: str) -> QPal
 
 
 def _dark() -> QPalette:
-    return _palette(43, 60, 32, 226, "#2f74d0")
+    return _palette(46, 64, 26, 226, "#2f74d0")
 
 
 def apply(theme: Theme) -> None:
