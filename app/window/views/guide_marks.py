@@ -14,6 +14,7 @@ from upright360.app.window.views.pane import Pane
 from upright360.app.wording import count
 from upright360.engine.sphere.guides import Guide, hold_of
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.upright.estimate import Estimate
 
 
 def paint(painter: QPainter, pane: Pane, guide: Guide, tilt: Tilt) -> None:
@@ -28,14 +29,22 @@ def paint(painter: QPainter, pane: Pane, guide: Guide, tilt: Tilt) -> None:
     draw_caption(painter, QRectF(corner, corner), words, right=True)
 
 
+def holder(entry: Entry) -> Estimate | None:
+    """The estimate, unless the user has put it aside for a tilt of their own, or for its rival."""
+    estimate, tilt = entry.estimate, entry.correction.tilt
+    if estimate is None or entry.adjustment.settles_tilt:
+        return None
+    has_rival = estimate.rival and tilt.angle_to(estimate.rival) < tilt.angle_to(estimate.tilt)
+    return None if has_rival else estimate
+
+
 def advice(entry: Entry) -> str:
     guides, hold = entry.adjustment.guides, hold_of(entry.adjustment.guides)
     if hold.fixed_axes == 2:
         worst = max(guide.miss_deg(entry.correction.tilt) for guide in guides)
         fit = f", agreeing within {degrees(worst, 2)}" if len(guides) > 2 else ""
         return f"{count(len(guides), 'guide')}{fit}. Right-click one to remove it."
-    is_estimated = entry.estimate and not entry.adjustment.settles_tilt
-    held = "the estimate holds it" if is_estimated else "it stays as it was"
+    held = "the estimate holds it" if holder(entry) else "it stays as it was"
     if hold.weak_gain:
         swing = f"1° between them would tilt it by {degrees(hold.weak_gain)}"
         cause = f"These guides fix one axis weakly ({swing})"

@@ -17,6 +17,7 @@ from upright360.app.window.views.dragging import Drag, is_near, stay
 from upright360.app.window.views.pane import Pane
 from upright360.engine.sphere.guides import Direction, Guide, hold_of, with_elevation
 from upright360.engine.sphere.snap import snapped
+from upright360.engine.upright.cues.guided import guided_tilt
 
 _SNAP_PX = 8  # on the screen
 
@@ -136,8 +137,12 @@ class Tools(QObject):
         if (entry := self._document.current) is None:
             return
         hold, is_own = hold_of(guides), entry.adjustment.settles_tilt
-        start = entry.estimate.tilt if entry.estimate and not is_own else entry.correction.tilt
-        tilt = hold.nearest(start) if guides else entry.adjustment.tilt if is_own else None
+        if not guides:
+            tilt = entry.adjustment.tilt if is_own else None
+        elif estimate := guide_marks.holder(entry):
+            tilt = guided_tilt(estimate, hold)
+        else:
+            tilt = hold.nearest(entry.correction.tilt)
         half = tilt if hold.fixed_axes < 2 and not is_own else None
         self._document.set_tilt(text, tilt, guides=guides, provisional_tilt=half)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
@@ -5,7 +7,10 @@ from PySide6.QtTest import QTest
 
 from tests import scenes
 from tests.app.window.test_adjusting import TILT, error_deg, spot
+from tests.engine.sphere.test_guides import vertical
+from upright360.engine.sphere.guides import hold_of
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.upright.cues.guided import guided_tilt
 
 WRONG = Tilt.from_angles(4, -1)
 
@@ -28,11 +33,16 @@ def draw(user, bearing_deg, slip_px=0):
     user.drag(user.view, spot(user, bearing_deg, -20) + slip, spot(user, bearing_deg, 20) - slip)
 
 
+def held_pitch(user):
+    """What the estimate makes of the pitch, once it is told the roll."""
+    return guided_tilt(user.entry.estimate, hold_of([vertical(TILT, 0)])).pitch_deg
+
+
 def test_sloppy_guides_snap_and_only_the_second_settles_the_picture(doubtful):
     draw(doubtful, 0, slip_px=4)
     assert doubtful.entry.needs_check
     assert "the estimate holds it" in doubtful.panel.hint.text()
-    assert doubtful.angles[:2] == pytest.approx((4, -4), abs=0.05)
+    assert doubtful.angles[:2] == pytest.approx((held_pitch(doubtful), -4), abs=0.05)
     draw(doubtful, 90, slip_px=-4)
     assert error_deg(doubtful) < 0.05
     assert not doubtful.entry.needs_check
@@ -41,6 +51,15 @@ def test_sloppy_guides_snap_and_only_the_second_settles_the_picture(doubtful):
     doubtful.press("Y")
     assert not doubtful.entry.needs_check
     assert doubtful.angles[1] == pytest.approx(-4, abs=0.05)
+
+
+def test_a_guide_does_not_take_back_the_rival_answer(doubtful):
+    entry = doubtful.entry
+    doubtful.document.take_estimate(entry, entry.revision, replace(entry.estimate, rival=TILT))
+    doubtful.press("R")
+    draw(doubtful, 0)
+    assert error_deg(doubtful) < 0.05
+    assert entry.needs_check
 
 
 def test_shift_draws_freely(doubtful):
@@ -55,7 +74,7 @@ def test_guides_156_degrees_apart_say_that_they_are_weak(doubtful):
     draw(doubtful, -12)
     draw(doubtful, -168, slip_px=2)
     assert "weakly" in doubtful.panel.hint.text()
-    assert doubtful.angles[0] == pytest.approx(WRONG.pitch_deg, abs=0.15)
+    assert doubtful.angles[0] == pytest.approx(held_pitch(doubtful), abs=0.15)
     assert doubtful.entry.needs_check
 
 
