@@ -101,6 +101,7 @@ class MainWindow(QMainWindow):
         self.preview.failed.connect(self.banner.tell)
         self.opener.left_out.connect(self.banner.tell)
         self.terrain.files.told.connect(self.banner.tell)
+        self.panorama.finishing.files.told.connect(self.banner.tell)
         self.exporter.finished.connect(self._tell_exported)
         self._restore_layout()
         menus.offer_only(self.welcome, self.pages)
@@ -113,7 +114,7 @@ class MainWindow(QMainWindow):
     def ask_export(self, scope: Scope) -> None:
         if scope is Scope.SELECTION and len(self.document.selection) == 1:
             scope = Scope.CURRENT
-        dialog = ExportDialog(self, self.document, self._settings, scope)
+        dialog = ExportDialog(self, self.document, self._settings, self._store.path, scope)
         dialog.ordered.connect(self.banner.hide)
         dialog.ordered.connect(self.exporter.submit)
         dialog.open()

@@ -21,7 +21,7 @@ from upright360.engine.finish.floor import Clone, find_clone
 from upright360.engine.finish.logo import Logo
 from upright360.engine.finish.patch import Patch
 from upright360.engine.finish.view import View, frame_towards
-from upright360.engine.sphere.projection import Panoramic, Perspective
+from upright360.engine.sphere.projection import Crop, Equirect, Panoramic, Perspective
 from upright360.engine.sphere.resample import Interpolation, resample
 from upright360.engine.sphere.samples import full_scale
 from upright360.engine.sphere.tilt import Correction
@@ -154,17 +154,25 @@ def patch_centre(picture: Picture, finishing: Finishing) -> np.ndarray:
     return _DOWN @ record.correction.matrix if record and record.levelled else _DOWN
 
 
+def patch_rim(centre: np.ndarray, size_deg: float) -> np.ndarray:
+    """Directions once round its edge."""
+    turns, half = np.linspace(0, math.tau, 73), math.radians(size_deg / 2)
+    rim = np.column_stack([np.cos(turns), np.full_like(turns, 1 / math.tan(half)), np.sin(turns)])
+    return rim @ frame_towards(centre, _FORWARD).T * math.sin(half)
+
+
+def covers_patch(crop: Crop, finishing: Finishing, centre: np.ndarray | None = None) -> bool:
+    """Whether a panorama has pixels wherever the patch would be."""
+    if centre is None:
+        centre = View(*finishing.nadir_at).matrix[:, 1] if finishing.nadir_at else _DOWN
+    grid = Equirect(1000, 1000, crop)
+    x, y = grid.pixels(np.vstack([patch_rim(centre, finishing.size_deg), centre]))
+    return bool(((x > -1) & (x < grid.width) & (y > -3) & (y < grid.height + 2)).all())
+
+
 def require_nadir(picture: Picture, finishing: Finishing) -> None:
-    if not finishing.has_patch:
-        return
-    turns, half = np.linspace(0, math.tau, 16), math.radians(finishing.size_deg / 2)
-    rim = np.column_stack([np.cos(turns), np.full(16, 1 / math.tan(half)), np.sin(turns)])
-    points = (
-        np.vstack([rim, _FORWARD]) @ frame_towards(patch_centre(picture, finishing), _FORWARD).T
-    )
-    grid = picture.grid
-    x, y = grid.pixels(points)
-    if not ((x > -1) & (x < grid.width) & (y > -1.5) & (y < grid.height + 0.5)).all():
+    centre = patch_centre(picture, finishing) if finishing.has_patch else None
+    if centre is not None and not covers_patch(picture.crop, finishing, centre):
         where = "the place given for the patch" if finishing.nadir_at else "the nadir"
         raise UprightError(
             f"{picture.path}: this partial panorama does not cover {where}, "

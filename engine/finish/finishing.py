@@ -88,6 +88,12 @@ class Finishing:
     def paints(self) -> bool:
         return bool(self.has_patch or self.retouches or self.mend_seam)
 
+    @property
+    def pixel_steps(self) -> Finishing:
+        """Only what paints the sphere."""
+        starts = ("nadir", "retouches", "mend_seam")
+        return Finishing(**{key: one for key, one in self.given.items() if key.startswith(starts)})
+
     def words(self) -> list[str]:
         """All that changes the result, for the export's mark. What is off adds no word."""
         is_logo = isinstance(self.nadir, Logo)

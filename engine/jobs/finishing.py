@@ -32,7 +32,7 @@ from upright360.engine.sphere.tilt import Correction
 
 Result = TypeVar("Result")
 
-_WALLS_WIDTH = 2048
+WALLS_WIDTH = 2048
 _shared: WeakKeyDictionary[ExposureSet, dict[Any, Any]] = WeakKeyDictionary()
 _sharing = threading.RLock()
 
@@ -117,7 +117,7 @@ class Steps:
             best = _once(
                 frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg)
             )
-            return wall_yaw_deg(_frame(best[frames.paths[0]], picture, _WALLS_WIDTH), correction)
+            return wall_yaw_deg(_frame(best[frames.paths[0]], picture, WALLS_WIDTH), correction)
 
         if frames := task.exposure_set:
             yaw_deg = _once(frames, correction, partial(of_best_frame, frames))
@@ -140,21 +140,24 @@ class Steps:
             return task.like.rotation(picture, options, cancelled)
         if not (finishing.paints or finishing.is_flat):
             return Rotation(picture, correction, options.width, options.interpolation, cancelled)
-        names = (name for name in finishing.given if name.startswith(("nadir", "retouch", "mend")))
-        steps = replace(UNFINISHED, **{name: getattr(finishing, name) for name in names})
+        finisher = self.finisher(task, picture, correction)
+        return Finished.of(finisher, options, finishing.perspective, cancelled)
+
+    def finisher(self, task: Task, picture: Picture, correction: Correction) -> Finisher:
+        steps = task.finishing.pixel_steps
         key = picture.kind, picture.crop, correction, steps
         if self._finisher is None or self._finisher[0] != key:
             if not correction.is_identity:  # then the file's bytes only take up memory
                 picture = replace(picture, encoded=b"")
             shared = task.exposure_set and partial(_shared_clone, task, picture, correction, steps)
             self._finisher = key, Finisher(picture, correction, steps, shared)
-        return Finished.of(self._finisher[1], options, finishing.perspective, cancelled)
+        return self._finisher[1]
 
 
 def wall_yaw_deg(picture: Picture, correction: Correction) -> float | None:
     from upright360.engine.upright.cues.vanishing import wall_heading_deg
 
-    return wall_heading_deg(picture.display(_WALLS_WIDTH), picture.crop, correction.tilt)
+    return wall_heading_deg(picture.display(WALLS_WIDTH), picture.crop, correction.tilt)
 
 
 def _shared_clone(task: Task, picture: Picture, correction: Correction, steps: Finishing) -> Clone:

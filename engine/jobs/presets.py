@@ -66,12 +66,12 @@ class Preset:
         )
         return ", ".join(part for part in parts if part) or "as the original"
 
-    def save(self) -> None:
+    def save(self, store: Path | None = None) -> None:
         """In place of any of the same name, a built-in one included."""
         options = {name: getattr(self.options, name) for name in _CHOICES}
         value = {"name": self.name, **options, "finishing": finishing_to_json(self.finishing)}
-        with closing(Store(default_path())) as store:
-            store.save_preset(_key(self.name), value)
+        with closing(Store(store or default_path())) as opened:
+            opened.save_preset(_key(self.name), value)
 
 
 BUILT_IN = (
@@ -82,14 +82,14 @@ BUILT_IN = (
 )
 
 
-def presets() -> list[Preset]:
+def presets(store: Path | None = None) -> list[Preset]:
     """The built-in ones, then the user's."""
-    return list(({_key(one.name): one for one in BUILT_IN} | _saved()).values())
+    return list(({_key(one.name): one for one in BUILT_IN} | _saved(store)).values())
 
 
-def preset_named(name: str) -> Preset:
+def preset_named(name: str, store: Path | None = None) -> Preset:
     """Case, spaces and hyphens do not count."""
-    known = presets()
+    known = presets(store)
     for preset in known:
         if _key(preset.name) == _key(name):
             return preset
@@ -97,12 +97,12 @@ def preset_named(name: str) -> Preset:
     raise UprightError(f"There is no preset {name!r}; there are {names}.")
 
 
-def remove_preset(name: str) -> None:
+def remove_preset(name: str, store: Path | None = None) -> None:
     """One that stood in for a built-in preset gives way to that again."""
-    if _key(preset_named(name).name) not in _saved():
+    if _key(preset_named(name, store).name) not in _saved(store):
         raise UprightError(f"The preset {name!r} is built in, so it cannot be removed.")
-    with closing(Store(default_path())) as store:
-        store.save_preset(_key(name), None)
+    with closing(Store(store or default_path())) as opened:
+        opened.save_preset(_key(name), None)
 
 
 def preset_tasks(
@@ -124,11 +124,11 @@ def preset_tasks(
     return tasks
 
 
-def _saved() -> dict[str, Preset]:
-    if not (path := default_path()).exists():
+def _saved(store: Path | None) -> dict[str, Preset]:
+    if not (path := store or default_path()).exists():
         return {}
-    with closing(Store(path)) as store:
-        return store.load_presets(_from_json)
+    with closing(Store(path)) as opened:
+        return opened.load_presets(_from_json)
 
 
 def _from_json(value: Any) -> Preset:

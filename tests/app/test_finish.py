@@ -101,7 +101,6 @@ def test_a_saved_preset_keeps_its_logo_and_can_be_removed(capsys):
 
 
 def test_square_turns_the_centre_to_the_nearest_wall(capsys):
-    pytest.importorskip("upright360.engine.upright.cues")
     turned = resample(room(1024), np.linalg.inv(Correction(TILT, 25).matrix))
     assert main(["level", str(save(Path("r.png"), turned)), "-o", "b.png", "--square", *A]) == 0
     record = read_record(read_picture("b.png").metadata.xmp)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upright360.engine.files.direction import Facing
+from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.adjustment import Export
 from upright360.engine.jobs.brackets import ExposureSet
 from upright360.engine.jobs.current import ExportRecipe, recipe_of
@@ -40,13 +41,14 @@ class Delivery:
     def latest(self) -> Export | None:
         return exports[-1] if (exports := self.exports) else None
 
-    def task(self, destination: Path) -> Task:
-        """The export of the picture as it now stands."""
+    def task(self, destination: Path, finishing: Finishing = UNFINISHED) -> Task:
+        """The export of the picture as it now stands. `finishing` wins over its own."""
         entry, direction = self.entry, self.entry.direction
         earlier = next((each for each in self.exports if each.path == destination), None)
         task = Task(
             entry.path,
             destination,
+            finishing=finishing.over(entry.adjustment.finishing),
             stamp=entry.survey.stamp if entry.survey else None,
             replaces=earlier.stamp if earlier else (),
         )

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PySide6.QtGui import QImage
 
-from upright360.app.window.model.preview import Source
+from upright360.app.window.model.preview import Source, Touches
 from upright360.engine.sphere.projection import Crop, Equirect, Projection
 from upright360.engine.sphere.resample import resample
 
@@ -44,6 +44,7 @@ class Shot:
     """Row by row, the matrix that takes the target's directions to the source's."""
     target: Projection
     amplify: bool = False
+    touches: Touches | None = None
 
     @property
     def wanted_width(self) -> float:
@@ -55,8 +56,9 @@ class Shot:
 
     def draw(self, sharp: bool) -> QImage:
         matrix, target = np.reshape(self.rotation, (3, 3)), self.target
+        source = (self.touches and self.touches.mended) or self.source
         if sharp:
-            level = self.source.level(self.wanted_width)
+            level = source.level(self.wanted_width)
             # Sampling a finer source at the target's spacing would show jagged edges.
             finer = _scaled(target, 2) if level.shape[1] > 1.2 * self.wanted_width else target
             pixels = resample(level, matrix, finer, crop=self.crop, interpolation="cubic")
@@ -65,7 +67,9 @@ class Shot:
                 pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
         else:
             factor = min(1.0, math.sqrt(_QUICK_PIXELS / (target.width * target.height)))
-            level = self.source.level(0.7 * factor * self.wanted_width)
+            level = source.level(0.7 * factor * self.wanted_width)
             coarser = _scaled(target, factor)
             pixels = resample(level, matrix, coarser, crop=self.crop, interpolation="linear")
+        for decal in self.touches.decals if self.touches else ():
+            decal.paint(pixels, replace(target, width=pixels.shape[1], height=len(pixels)), matrix)
         return to_qimage(_amplified(pixels) if self.amplify else pixels)

@@ -25,6 +25,7 @@ from upright360.engine.jobs.task import Failed, Levelled
 class Report:
     order: Order
     exported: list[Entry] = field(default_factory=list)
+    held_back: list[Entry] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     notices: dict[str, list[Entry]] = field(default_factory=dict)
     """Each notice, and the pictures that it is about."""
@@ -91,16 +92,19 @@ class Exporter(QObject):
         self._awaited = next(unsettled, None)
         if self._awaited:
             return
+        if report.order.holds_back:
+            report.held_back = [entry for entry in entries if entry.needs_check]
+            entries = [entry for entry in entries if not entry.needs_check]
         report.failures += [entry.delivery.refusal for entry in entries if entry.delivery.refusal]
         self._start(report.order, [entry for entry in entries if not entry.delivery.refusal])
 
     def _start(self, order: Order, entries: list[Entry]) -> None:
-        names = order.destinations(self._document.entries)
         protected = [entry.path for entry in self._document.entries]
-        tasks = [entry.delivery.task(names[entry]) for entry in entries]
+        planned = order.tasks(entries, self._document.entries)
+        tasks = [task for _, task in planned]
         owners = {
             task.destination: _Sent(entry, entry.key or "", entry.delivery.recipe)
-            for entry, task in zip(entries, tasks, strict=True)
+            for entry, task in planned
         }
 
         def work(job: Job) -> None:
@@ -124,13 +128,17 @@ class Exporter(QObject):
     def _take(self, sent: _Sent, result: Levelled | Failed) -> None:
         report, entry = self._queue[0], sent.entry
         if isinstance(result, Failed):
-            report.failures.append(result.message)
+            if result.message not in report.failures:  # faces and presets fail alike
+                report.failures.append(result.message)
             if entry.delivery.recipe == sent.recipe:
                 self._document.take_export_problem(entry, result.message)
             return
-        report.exported.append(entry)
-        for notice in result.notices:
-            report.notices.setdefault(notice, []).append(entry)
+        for listed in (
+            report.exported,
+            *(report.notices.setdefault(n, []) for n in result.notices),
+        ):
+            if entry not in listed:
+                listed.append(entry)
         export = Export(result.source, result.destination, result.stamp, sent.recipe)
         self._document.take_export(entry, sent.key, export)
         self.progressed.emit()

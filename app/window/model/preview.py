@@ -16,6 +16,7 @@ from upright360.app.workers import Job, Lane
 from upright360.engine.errors import Cancelled, stop_if
 from upright360.engine.files.picture import Picture
 from upright360.engine.files.storage import Layer
+from upright360.engine.finish.decal import Decal
 
 _QUICK_WIDTH, _AMPLE_WIDTH, _ALL = _WIDTHS = 1600, 3600, 1 << 30
 _MOST_PIXELS_AHEAD = 80_000_000
@@ -44,6 +45,15 @@ class Source:
         return self.entry is entry and self.revision == self.entry.revision
 
 
+@dataclass(frozen=True, eq=False)
+class Touches:
+    """A picture's finishing, as the views of its result show it."""
+
+    source: Source
+    mended: Source | None
+    decals: tuple[Decal, ...]
+
+
 def _halvings(image: np.ndarray) -> tuple[np.ndarray, ...]:
     levels = [image]
     while (width := levels[-1].shape[1] // 2) >= THUMBNAIL_WIDTH:
@@ -68,6 +78,7 @@ class Preview(QObject):
         super().__init__(document)
         self.document, self.lane = document, lane
         self.source: Source | None = None
+        self._touches: Touches | None = None
         self.stops = 0.0
         """How much brighter than by itself the HDR picture on show is drawn."""
         self._wanted: tuple[Entry, int] | None = None
@@ -92,6 +103,16 @@ class Preview(QObject):
                 self._show(self.source.entry, enough)
             else:
                 self._read_ahead()
+
+    @property
+    def touches(self) -> Touches | None:
+        touches = self._touches
+        return touches if touches and touches.source.shows(self.document.current) else None
+
+    def touch(self, touches: Touches | None) -> None:
+        if touches is not self._touches:
+            self._touches = touches
+            self.changed.emit()
 
     def expose(self, stops: float) -> None:
         self.stops = stops

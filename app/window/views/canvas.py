@@ -116,6 +116,7 @@ class Canvas(QWidget):
                     tuple(pane.matrix.flat),
                     pane.grid or pane.projection,
                     self.amplify,
+                    self.preview.touches if pane.is_result else None,
                 )
                 for pane in self.panes
             ]

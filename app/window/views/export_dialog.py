@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 from typing import cast
@@ -26,14 +27,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from upright360.app.window.finish.edits import shareable
+from upright360.app.window.finish.presets import PresetList
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.order import Order
 from upright360.app.window.views.controls import describe, label
 from upright360.app.wording import count
 from upright360.engine.files.formats import WRITABLE, Format
 from upright360.engine.files.options import ExportOptions
+from upright360.engine.finish.finishing import Finishing
+from upright360.engine.jobs.presets import Preset
 from upright360.resources import SAMPLE
 
+_CUBE = "Six cube faces"
 _TAGS_ONLY = "Tags only, pixels untouched"
 _REPLACING = (
     "A picture's own earlier export is updated without this, unless it has been edited since. "
@@ -48,8 +54,12 @@ class Scope(IntEnum):
     ALL = 2
 
 
+def _doubts(order: Order) -> int:
+    return sum(entry.needs_check and entry.is_panorama for entry in order.entries)
+
+
 def _cautions(order: Order) -> Iterator[str]:
-    if doubts := sum(entry.needs_check and entry.is_panorama for entry in order.entries):
+    if not order.holds_back and (doubts := _doubts(order)):
         yield f"{count(doubts, 'picture')} still marked “Check this” will go too."
     photos = [entry for entry in order.entries if entry.is_photo]
     if unsure := sum(entry.direction.is_doubtful for entry in photos):
@@ -58,13 +68,15 @@ def _cautions(order: Order) -> Iterator[str]:
         yield f"{count(rest, 'ordinary photo')} will only be tagged with a direction."
     if order.options.metadata_only:
         yield "The tilt goes into the pose tags, which not every viewer obeys."
+        if painted := sum(entry.adjustment.finishing.paints for entry in order.entries):
+            yield f"{count(painted, 'picture')} with a patch, retouch or mended seam cannot go so."
 
 
 class ExportDialog(QDialog):
     ordered = Signal(Order)
 
     def __init__(
-        self, parent: QWidget, document: Document, settings: QSettings, scope: Scope
+        self, parent: QWidget, document: Document, settings: QSettings, store: Path, scope: Scope
     ) -> None:
         super().__init__(parent)
         assert document.current
@@ -73,6 +85,8 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._make_controls()
+        ticked = str(settings.value("export/presets", "")).split("/")
+        self.presets = PresetList(store, ticked, self._as_preset)
         self._lay_out()
         self.scope.setCurrentIndex(scope)
         self.folder.setText(str(settings.value("export/folder", "levelled")))
@@ -80,7 +94,13 @@ class ExportDialog(QDialog):
         self.file_format.setCurrentText(str(settings.value("export/format")))
         self.quality.setValue(cast(int, settings.value("export/quality", 0, int)))
         self.picture_width.setCurrentText(str(settings.value("export/size")))
+        self.shape.setCurrentText(str(settings.value("export/shape")))
+        self.private.setChecked(bool(settings.value("export/private", False, bool)))
+        self.hold_back.setChecked(bool(settings.value("export/hold_back", False, bool)))
         for signal in (
+            self.presets.changed,
+            self.shape.currentIndexChanged,
+            self.hold_back.toggled,
             self.scope.currentIndexChanged,
             self.folder.textChanged,
             self.suffix.textChanged,
@@ -108,7 +128,13 @@ class ExportDialog(QDialog):
         self.quality.setRange(0, 100)
         self.quality.setSpecialValueText("Automatic")
         self.overwrite = QCheckBox("&Replace other files of the same name")
+        self.shape, self.hold_back = QComboBox(), QCheckBox()
+        self.shape.addItems(["Panorama", _CUBE])
+        self.private = QCheckBox("Remove the &location")
         self.summary = label()
+        describe(self.shape, "Shape", "A cube is six square pictures, with no 360° tags")
+        describe(self.private, "Remove the location", "From every tag and sidecar")
+        describe(self.hold_back, "Hold back", "Leave out what is still marked “Check this”")
         describe(self.scope, "Pictures to export", "Which pictures to export")
         describe(self.folder, "Folder", "A plain name means a folder beside this picture")
         describe(self.suffix, "Add to names", "Added to each name, such as -level")
@@ -133,14 +159,17 @@ class ExportDialog(QDialog):
         form.addRow("&Pictures", self.scope)
         form.addRow(title, where)
         form.addRow("Add to &names", self.suffix)
+        form.addRow("Prese&ts", self.presets)
         form.addRow("For&mat", self.file_format)
         form.addRow("&Quality", self.quality)
         form.addRow("&Size", self.picture_width)
-        form.addRow("", self.overwrite)
+        form.addRow("Shap&e", self.shape)
+        for option in (self.private, self.hold_back, self.overwrite):
+            form.addRow("", option)
         form.addRow(self.summary)
         form.addRow(buttons)
         self.start.setDefault(True)
-        self.setMinimumWidth(480)
+        self.setMinimumWidth(600)
 
     @property
     def _base(self) -> Path:
@@ -151,14 +180,32 @@ class ExportDialog(QDialog):
     @property
     def _order(self) -> Order:
         folder = self._base / os.path.expanduser(self.folder.text().strip())  # noqa: PTH111
-        options = ExportOptions(
-            format=self._format,
-            quality=(self.quality.isEnabled() and self.quality.value()) or None,
-            width=None if self._tags_only else self.picture_width.currentData(),
-            overwrite=self.overwrite.isChecked(),
-            metadata_only=self._tags_only,
-        )
-        return Order(self._groups[self.scope.currentIndex()], folder, self.suffix.text(), options)
+        presets = self.presets.ticked
+        options, finishing = self._choices
+        if presets:  # they decide the form
+            options, finishing = ExportOptions(), replace(finishing, cube=None)
+        options = replace(options, overwrite=self.overwrite.isChecked())
+        entries, holds_back = self._groups[self.scope.currentIndex()], self.hold_back.isChecked()
+        return Order(entries, folder, self.suffix.text(), options, finishing, presets, holds_back)
+
+    @property
+    def _choices(self) -> tuple[ExportOptions, Finishing]:
+        private = Finishing(no_location=self.private.isChecked() or None)
+        if self._tags_only:
+            return ExportOptions(metadata_only=True), private
+        quality = (self._is_lossy and self.quality.value()) or None
+        options = ExportOptions(self._format, quality, self.picture_width.currentData())
+        return options, replace(private, cube=self.shape.currentText() == _CUBE or None)
+
+    def _as_preset(self, name: str) -> Preset:
+        options, finishing = self._choices
+        if not options.metadata_only:
+            finishing = finishing.over(Finishing(**shareable(self._example.adjustment.finishing)))
+        return Preset(name, options, finishing)
+
+    @property
+    def _is_lossy(self) -> bool:
+        return self._format in (None, Format.JPEG, Format.WEBP, Format.AVIF)
 
     @property
     def _format(self) -> Format | None:
@@ -169,13 +216,20 @@ class ExportDialog(QDialog):
         return self.file_format.currentText() == _TAGS_ONLY
 
     def _explain(self) -> None:
-        is_lossy = self._format in (None, Format.JPEG, Format.WEBP, Format.AVIF)
-        self.quality.setEnabled(is_lossy and not self._tags_only)
-        self.picture_width.setEnabled(not self._tags_only)
         order, source = self._order, self._example.path
-        target = order.destinations(self._open)[self._example]
+        has_form = not (order.presets or self._tags_only)
+        self.file_format.setEnabled(not order.presets)
+        self.presets.save.setEnabled(not order.presets)
+        self.quality.setEnabled(self._is_lossy and has_form)
+        self.picture_width.setEnabled(has_form)
+        self.shape.setEnabled(has_form)
+        doubts = _doubts(order)
+        self.hold_back.setText(f"&Hold back pictures that are still to check ({doubts or 'none'})")
+        target, *more = (task.destination for _, task in order.tasks([self._example], self._open))
         refusal = "Choose another folder or add to the names: originals are never replaced."
-        lines = [f"{source.name} becomes {target}", *_cautions(order)]
+        others = f" and {count(len(more), 'more file')}" if more else ""
+        lines = [f"{source.name} becomes {target}{others}", *_cautions(order)]
+        lines[:0] = [self.presets.problem] if self.presets.problem else []
         self.summary.setText(refusal if target == source else "\n".join(lines))
         self.start.setEnabled(target != source)
 
@@ -193,6 +247,10 @@ class ExportDialog(QDialog):
             ("format", self.file_format.currentText()),
             ("quality", self.quality.value()),
             ("size", self.picture_width.currentText()),
+            ("shape", self.shape.currentText()),
+            ("presets", "/".join(preset.name for preset in self.presets.ticked)),
+            ("private", self.private.isChecked()),
+            ("hold_back", self.hold_back.isChecked()),
         ):
             self._settings.setValue(f"export/{name}", value)
         self.ordered.emit(self._order)

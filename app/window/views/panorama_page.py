@@ -17,6 +17,10 @@ from PySide6.QtWidgets import (
     QWidgetAction,
 )
 
+from upright360.app.window.finish.actions import FinishActions
+from upright360.app.window.finish.panel import FinishPanel
+from upright360.app.window.finish.preview import FinishPreview
+from upright360.app.window.finish.view import FinishView
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.preview import Preview
@@ -47,6 +51,7 @@ _VIEWS = {
     "wipe": ("3", "&Wipe", "Before and after, with a divider to drag", "square-split-horizontal"),
     "look": ("4", "&Look Around", "The result as a 360° viewer shows it", "rotate-3d"),
     "seams": ("5", "S&eams", "Inspect the source's edge and poles in the result", "scan-line"),
+    "finish": ("9", "&Finish", "Hide the tripod, retouch, and set the opening view", "stamp"),
 }
 _EVIDENCE = (
     "The edges and horizon that were used. Green is within {}°, orange within {}°, and red further"
@@ -92,6 +97,10 @@ class PanoramaPage(Page):
         self.check = CheckView(preview, self.tools)
         self.look_around = LookAroundView(preview, self.tools)
         self.seams = SeamInspector(preview, estimator)
+        self.finished = FinishPreview(preview)
+        self.finish = FinishView(preview, self.tools, self.finished)
+        self.finishing = FinishActions(self, preview, self.finish, self.look_around)
+        self.finish_panel = FinishPanel(preview.document, self.finished, self.finishing)
         self.sphere = SpherePanel(preview, estimator)
         _HeldKey(self, self.tools)
         self._lay_out()
@@ -117,7 +126,7 @@ class PanoramaPage(Page):
 
     def _lay_out(self) -> None:
         self._stack, self._splitter = QStackedWidget(), QSplitter()
-        for view in (self.compare, self.check, self.look_around, self.seams):
+        for view in (self.compare, self.check, self.look_around, self.seams, self.finish):
             self._stack.addWidget(view)
         self._splitter.addWidget(self._stack)
         self._splitter.addWidget(self.sphere)
@@ -131,7 +140,9 @@ class PanoramaPage(Page):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self._splitter)
-        layout.addWidget(side_panel(self.panel))
+        self._sides = side_panel(self.panel), side_panel(self.finish_panel)
+        for side in self._sides:
+            layout.addWidget(side)
 
     def _make_actions(self) -> None:
         make, group, adjust = partial(action, self), QActionGroup(self), self.adjust
@@ -193,6 +204,8 @@ class PanoramaPage(Page):
             adjust.drop,
             None,
             *resets,
+            None,
+            self.finishing.menu,
         ]
 
     @property
@@ -208,6 +221,8 @@ class PanoramaPage(Page):
         if name in _LAYOUTS:
             self.compare.arrange(_LAYOUTS[name])
         others = {"check": self.check, "look": self.look_around, "seams": self.seams}
-        view = others.get(name, self.compare)
+        view = {**others, "finish": self.finish}.get(name, self.compare)
+        self._sides[0].setVisible(view is not self.finish)
+        self._sides[1].setVisible(view is self.finish)
         self._stack.setCurrentWidget(view)
         view.setFocus()

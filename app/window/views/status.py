@@ -23,6 +23,8 @@ def report_text(report: Report) -> tuple[str, list[str]]:
     lines = [report.stopped] if report.stopped else []
     if doubts:
         lines.append(f"Exported, but still to check: {', '.join(sorted(doubts))}")
+    if held := sorted(entry.path.name for entry in report.held_back):
+        lines.append(f"Held back, as still to check: {', '.join(held)}")
     notices = [
         f"{notice} ({', '.join(sorted(entry.path.name for entry in entries))})"
         for notice, entries in report.notices.items()
