@@ -46,6 +46,24 @@ def room(width, tilt=LEVEL, seed=0):
     return cv2.resize(image, (width, width // 2), interpolation=cv2.INTER_AREA)
 
 
+def coast(width, tilt=LEVEL, wall=False):
+    """8-bit RGB: sea to the north and uneven dunes to the south, where a sloping wall may stand."""
+    x, y, z = np.moveaxis(world_directions(width, tilt).astype("f4"), -1, 0)
+    bearing, pixel = np.arctan2(x, y), np.float32(2 * np.pi / width)
+    grain = np.random.default_rng(0).normal(0, 1, (256, 256)).astype("f4")
+    down = np.maximum(-z, 0.01)
+    ground = cv2.remap(grain, x / down * 9, y / down * 9, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
+    ground = (ground * (down * 60).clip(0, 9))[..., None]
+    image = (110, 150, 215) + np.exp(-5 * z.clip(0))[..., None] * (90, 65, 15)
+    dunes = (-0.3 - y).clip(-1, 0.1) * (0.7 + 0.2 * np.sin(7 * bearing) + 0.1 * np.sin(23 * bearing))
+    layers = [(-z, (45, 95, 125) + ground), (dunes - z, (190, 170, 130) + 2 * ground)]
+    if wall:
+        layers.append((np.where(y < -0.5, 0.03 * x - 0.02 - z, -1), (90, 90, 95)))
+    for inside, colour in layers:
+        image += (inside / pixel + 0.5).clip(0, 1)[..., None] * (colour - image)
+    return image.clip(0, 255).astype("u1")
+
+
 def photograph(tilt=LEVEL):
     """The shipped sample, a real 1024×512 scene, at a chosen tilt."""
     with Image.open(SAMPLE) as image:

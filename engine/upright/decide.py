@@ -5,14 +5,14 @@ from enum import StrEnum
 
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.cues.cue import Cue
-from upright360.engine.upright.solve import COVERED, FAR_DEG, Posterior
+from upright360.engine.upright.solve import FAR_DEG, Posterior
 
 TOLERANCE_DEG = 1.0
 
 _NEGLIGIBLE_DEG = 0.15
 """A smaller correction costs a resampling, and mends nothing that anyone could see."""
-_SHOWN = 0.5
-"""A tilt shows when it is more than this share of its own uncertainty."""
+_SHOWN, _PLAIN_DEG = 0.5, 1.0
+"""A tilt shows when it is more than this share of its own uncertainty, or more than this angle."""
 _HIDDEN_DEG = 2.5
 """The most that may hide in a picture that is left as shot."""
 _OVERWHELMING = 0.95
@@ -49,9 +49,10 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     shares = posterior.shares
     evidence = tuple(sorted((n for n in shares if shares[n] > _TELLING), key=lambda n: -shares[n]))
     found_deg = posterior.tilt.angle_to(LEVEL)
-    rival = posterior.rival if posterior.rival_chance > 1 - COVERED else None
+    rival = posterior.rival
     held_back = found_deg > FAR_DEG and posterior.chance < _OVERWHELMING
-    if held_back or found_deg < max(_NEGLIGIBLE_DEG, _SHOWN * posterior.bound_deg):
+    shows = found_deg > max(_NEGLIGIBLE_DEG, min(_SHOWN * posterior.bound_deg, _PLAIN_DEG))
+    if held_back or not shows:
         tilt, uncertainty_deg = LEVEL, posterior.level_bound_deg
         rival = posterior.tilt if found_deg > FAR_DEG else rival
     else:

@@ -1,6 +1,7 @@
 """The one place where cues are joined: their likelihoods and a prior make a posterior."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +14,21 @@ COVERED = 0.9
 FAR_DEG = 25.0
 """Answers further apart than this are different readings of the scene."""
 
-_HABITS = (0.42, 0.4), (0.33, 1.5), (0.22, 6.0)
+_HABITS = (0.3, 0.45), (0.32, 1.5), (0.35, 6.0)
 """The share and spread in degrees of shots that come level, from a tripod, and from the hand."""
 _ANYWHERE, _UPSIDE_DOWN = 0.025, 0.005
+_VALLEY = 2.0
+"""How far the log density must dip between two peaks for them to be modes of their own."""
+COST_POWER = 0.85
+"""An error costs its angle to this power. Under 1, it is better to be right under the likelier
+mode than between the two."""
 _OVER = Tilt((0.0, 0.0, -1.0))
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     tilt: Tilt
-    """The likeliest reading's median: the tilt with the least expected error."""
+    """The tilt with the least expected cost, near the likeliest mode."""
     covariance: np.ndarray
     """2×2 in square degrees, along the x and y of the frame that `tilt` levels to."""
     bound_deg: float
@@ -30,9 +36,9 @@ class Posterior:
     level_bound_deg: float
     """The same, around no tilt at all."""
     chance: float
-    """That the likeliest reading is the right one."""
+    """That its reading of the scene is the right one."""
     rival: Tilt | None
-    rival_chance: float
+    """The next mode, if it has more than one chance in ten."""
     shares: dict[str, float]
     """How much of what is known came from each cue, from 0 to 1."""
 
@@ -49,26 +55,34 @@ def log_prior(ups: np.ndarray, partial: bool = False) -> np.ndarray:
 
 
 def solve(cues: Sequence[Cue], partial: bool = False) -> Posterior:
+    def log_densities(ups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return log_prior(ups, partial) + _sum(cues, ups, local=False), _sum(cues, ups, local=True)
+
     readings = _distinct([*(p for cue in cues if not cue.local for p in cue.peaks), LEVEL], FAR_DEG)
     peaks = _distinct([LEVEL, *(peak for cue in cues for peak in cue.peaks)], 0.02)
     ups, areas = cloud(peaks)
-    reading = (ups @ np.array([tilt.up for tilt in readings]).T).argmax(1)
-    weights = _exp(log_prior(ups, partial) + _sum(cues, ups, local=False)) * areas
-    chances = np.bincount(reading, weights, len(readings)) / weights.sum()
-    weights = weights * _exp(_sum(cues, ups, local=True)) + 1e-300
-    weights *= (chances / np.bincount(reading, weights, len(readings)))[reading]
+    broad, local = log_densities(ups)
+    reading = _nearest(ups, np.array([tilt.up for tilt in readings]))
+    weights = _exp(broad) * areas
+    chances = np.bincount(reading, weights) / weights.sum()
+    weights = weights * _exp(local) + 1e-300
+    weights *= (chances / np.bincount(reading, weights))[reading]
+    # Within the likeliest reading, cues that clash make modes of their own.
     best = reading == chances.argmax()
-    tilt = _median(ups[best], weights[best])
-    core_deg = _bound(ups[best], weights[best], tilt, 0.5)
-    core = best & (apart_deg(ups, tilt.vector) < 4 * core_deg)
+    cell = _nearest(ups, np.array([peak.up for peak in peaks]))
+    tops = [np.argmax(weights / areas * (best & (cell == c))) for c in np.unique(cell[best])]
+    summits = _summits(ups[tops], lambda path: np.add(*log_densities(path)))
+    mode = np.where(best, len(readings) + _nearest(ups, summits), reading)
+    masses = np.bincount(mode, weights)
+    first, second = (mode == index for index in np.argsort(-masses, kind="stable")[:2])
+    whole = reading == reading[first][0]
+    tilt = _centre(ups[whole], weights[whole], weights[first] @ ups[first])
+    core_deg = 4 * _bound(ups[first], weights[first], tilt, 0.5)
+    core = first & (apart_deg(ups, tilt.vector) <= core_deg)
     covariance = np.cov(offsets_deg(ups[core], tilt).T, aweights=weights[core], ddof=0)
-    rivals = {
-        peak: float(weights[ups @ peak.vector > ups @ tilt.vector].sum())
-        for peak in peaks
-        if peak.angle_to(tilt) > max(3 * core_deg, 0.5)
-        if weights[apart_deg(ups, peak.vector) < peak.angle_to(tilt) / 4].sum() > 0.02
-    }
-    rival = max(rivals, key=lambda peak: rivals[peak], default=None)
+    rival = None
+    if weights[second].sum() > 1 - COVERED:
+        rival = _centre(ups[second], weights[second], weights[second] @ ups[second])
     shares: dict[str, float] = {}
     for cue in cues:
         shares[cue.name] = shares.get(cue.name, 0) + _share(cue, tilt, covariance)
@@ -77,9 +91,8 @@ def solve(cues: Sequence[Cue], partial: bool = False) -> Posterior:
         covariance,
         _bound(ups, weights, tilt, COVERED),
         _bound(ups, weights, LEVEL, COVERED),
-        float(chances.max()),
+        float(chances[reading[first][0]]),
         rival,
-        rivals[rival] if rival else 0.0,
         shares,
     )
 
@@ -93,6 +106,20 @@ def _exp(logarithms: np.ndarray) -> np.ndarray:
     return np.exp(logarithms - logarithms.max())
 
 
+def _nearest(ups: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (ups @ centres.T).argmax(1)
+
+
+def _summits(ups: np.ndarray, log_density: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Those of `ups` that a valley parts from every higher one."""
+    along = np.linspace(0, 1, 9)[:, None]
+    paths = unit(ups[:, None, None] * (1 - along) + ups[None, :, None] * along + 1e-12)
+    heights = log_density(paths.reshape(-1, 3)).reshape(paths.shape[:3])
+    own = heights[:, 0, 0]
+    parted = heights.min(2) < own[:, None] - _VALLEY
+    return ups[(parted | (own <= own[:, None])).all(1)]
+
+
 def _distinct(tilts: list[Tilt], least_deg: float) -> list[Tilt]:
     kept: list[Tilt] = []
     for tilt in tilts:
@@ -101,13 +128,14 @@ def _distinct(tilts: list[Tilt], least_deg: float) -> list[Tilt]:
     return kept
 
 
-def _median(ups: np.ndarray, weights: np.ndarray) -> Tilt:
-    """Weiszfeld's iteration."""
-    matters = weights > 1e-7 * weights.max()
+def _centre(ups: np.ndarray, weights: np.ndarray, start: np.ndarray) -> Tilt:
+    """Weiszfeld's iteration. The cost is rounded off near zero, or it would stick to one point."""
+    matters, centre = weights > 1e-7 * weights.max(), unit(start)
     ups, weights = ups[matters], weights[matters]
-    centre = unit(weights @ ups)
-    for _ in range(25):
-        centre = unit(weights / np.sqrt(np.abs(1 - ups @ centre) + 3e-8) @ ups)
+    blunt = math.radians(0.15 * _bound(ups, weights, Tilt.from_vector(centre), 0.3) + 0.005) ** 2
+    for _ in range(30):
+        squares = 2 * np.abs(1 - ups @ centre) + blunt
+        centre = unit(weights * squares ** (COST_POWER / 2 - 1) @ ups)
     return Tilt.from_vector(centre)
 
 

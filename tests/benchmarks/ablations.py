@@ -16,21 +16,22 @@ from upright360.engine.nets.learning import Run
 from upright360.engine.upright.model import load_model
 from upright360.engine.upright.network import cmmatrix
 from upright360.engine.upright.network.config import COARSE_HEIGHT, NetworkConfig
-from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
-from upright360.engine.upright.paper.end_to_end import BATCH, train_end_to_end
+from upright360.engine.upright.network.upright_network import to_batch
+from upright360.engine.upright.paper.angle_head import WholeNetwork
+from upright360.engine.upright.paper.end_to_end import published_batches, train_end_to_end
+from upright360.engine.upright.paper.losses import image_loss
 from upright360.engine.upright.paper.single_pass import score_pass
-from upright360.engine.upright.training.losses import image_loss
-from upright360.engine.upright.training.panoramas import Panoramas, load
+from upright360.engine.upright.training.panoramas import in_folder
 from upright360.engine.upright.training.recipe import RECIPES, Recipe
 from upright360.engine.upright.training.scenarios import Scenario
-from upright360.engine.upright.view import FULL_VIEW, reduce_to, working_sphere
+from upright360.engine.upright.view import FULL_VIEW, Scene, reduce_to
 from upright360.resources import LEVELLING_WEIGHTS
 
 CPU = torch.device("cpu")
 DECODER_STEPS, ENCODER_STEPS, POOLED_STEPS, FIT_STEPS = 150, 150, 400, 110
 
 
-class Oracle(UprightNetwork):
+class Oracle(WholeNetwork):
     """Hands the decoder the true coarse matrix, in place of an encoder's."""
 
     def forward(self, images):
@@ -39,12 +40,12 @@ class Oracle(UprightNetwork):
         return levels, cmmatrix.apply(levels[-1], images)
 
 
-def report(name, network, paths):
+def report(name, network, pictures):
     scores = []
-    for path in paths:
-        (shot,) = Scenario(shots=1).shoot(path.name, load(path))
+    for one in pictures:
+        (shot,) = Scenario(shots=1).shoot(one.path.name, one.load(), one.tilt)
         network.true_up = torch.tensor([shot.tilt.up])
-        image = to_batch([reduce_to(working_sphere(shot.image), FULL_VIEW.width)], CPU)
+        image = to_batch([reduce_to(Scene(shot.image).sphere, FULL_VIEW.width)], CPU)
         scores.append(score_pass(network.eval(), image, shot.tilt)[0])
     errors = np.array([score.matrix_error_deg for score in scores])
     nrmse, nmae, seam = np.mean([(s.nrmse, s.nmae, s.seam_error_deg) for s in scores], axis=0)
@@ -55,11 +56,8 @@ def report(name, network, paths):
     )
 
 
-def batches_of(data, size=BATCH):
-    return lambda rng: data.batch(rng, size, FULL_VIEW, "uniform", CPU, disguise=False)
-
-
 def decoder(data, validation, folder):
+    batches = published_batches(data, CPU, 2)
     for name, config, pyramid in (
         ("3D, grouped, pyramid", NetworkConfig(), True),
         ("2D matrix", NetworkConfig(matrix="2d"), True),
@@ -70,7 +68,7 @@ def decoder(data, validation, folder):
         network = Oracle(config)
 
         def step(number, rng, network=network, pyramid=pyramid):
-            images, network.true_up = batches_of(data, 2)(rng)
+            images, network.true_up = batches(rng)
             levels = network(images)[0]
             loss = image_loss(levels[1:] if pyramid else levels[-1:], images, network.true_up)
             return loss, loss.item()
@@ -88,17 +86,21 @@ def encoder(data, validation, folder):
         ("An image loss for the grid loss", Recipe(whole, grid_loss=False)),
     ):
         torch.manual_seed(1)
-        network = UprightNetwork(recipe.network, True).to(memory_format=torch.channels_last)
-        train_end_to_end(Run(folder / name), network, batches_of(data), ENCODER_STEPS, recipe)
+        network = WholeNetwork(recipe.network, True).to(memory_format=torch.channels_last)
+        train_end_to_end(
+            Run(folder / name), network, published_batches(data, CPU), ENCODER_STEPS, recipe
+        )
         report(name, network, validation)
 
 
 def pooled(data, validation, folder):
     recipe = Recipe(NetworkConfig(l2m="pooled", expand_poles=True))
     torch.manual_seed(1)
-    network = UprightNetwork(recipe.network).to(memory_format=torch.channels_last)
+    network = WholeNetwork(recipe.network).to(memory_format=torch.channels_last)
     network.encoder.load_state_dict(load_model(LEVELLING_WEIGHTS).network.encoder.state_dict())
-    train_end_to_end(Run(folder / "pooled"), network, batches_of(data), POOLED_STEPS, recipe)
+    train_end_to_end(
+        Run(folder / "pooled"), network, published_batches(data, CPU), POOLED_STEPS, recipe
+    )
     report("Pooled L2M on the shipped encoder", network, validation)
 
 
@@ -106,8 +108,8 @@ def fit(data, validation, folder):
     """The published network itself, on four fixed shots."""
     recipe = RECIPES["paper"]
     torch.manual_seed(1)
-    network = UprightNetwork(recipe.network, True).to(memory_format=torch.channels_last)
-    images, up = batches_of(data)(np.random.default_rng(1))
+    network = WholeNetwork(recipe.network, True).to(memory_format=torch.channels_last)
+    images, up = published_batches(data, CPU)(np.random.default_rng(1))
     for steps in (0, FIT_STEPS):
         if steps:
             train_end_to_end(Run(folder / "fit"), network, lambda _: (images, up), steps, recipe)
@@ -117,8 +119,8 @@ def fit(data, validation, folder):
 
 
 def main(panoramas, folder, *parts):
-    data = Panoramas.in_folder(Path(panoramas, "train"))
-    validation = Panoramas.in_folder(Path(panoramas, "validation")).paths
+    data = in_folder(Path(panoramas, "train"))
+    validation = in_folder(Path(panoramas, "validation"))
     print("| Variant | Median error | Within 12° | NRMSE | NMAE | Seam error |\n|" + "---|" * 6)
     for part in (decoder, encoder, pooled, fit):
         if part.__name__ in parts or not parts:

@@ -15,9 +15,10 @@ from PIL import Image
 
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.leveller import Leveller
-from upright360.engine.upright.training.panoramas import load
+from upright360.engine.upright.training.panoramas import in_folder
 from upright360.engine.upright.training.scenarios import Scenario
 
+SCENARIOS = {"slight": Scenario(shots=1, between_deg=(0.3, 3)), "±10°": Scenario(10, shots=1)}
 STEPS = (
     "pto_gen -p 4 -f 360 -o p.pto in.tif",
     "linefind -o p.pto p.pto",
@@ -39,17 +40,16 @@ def hugin(image):
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--match", nargs="+", default=["tripod*", "sun360*"])
+    parser.add_argument("--match", nargs="+", default=["plumb*", "sea*", "haven*"])
     parser.add_argument("--only", choices=("hugin", "ours"))
     arguments = parser.parse_args()
     leveller = Leveller()
     tools = {"hugin": hugin, "ours": lambda image: leveller.estimate_pixels(image).tilt}
     print("| Set | Tilt | Tool | Misses over 1° | Median error | Median time |\n|" + "---|" * 6)
     for pattern in arguments.match:
-        paths = sorted(arguments.folder.glob(pattern))
-        for tilt_deg in (3, 10):
-            scenario = Scenario(tilt_deg, shots=1)
-            shots = [scenario.shoot(path.name, load(path))[0] for path in paths]
+        pictures = in_folder(arguments.folder, [pattern])
+        for tilt, scenario in SCENARIOS.items():
+            shots = [scenario.shoot(p.path.name, p.load(), p.tilt)[0] for p in pictures]
             for name in [arguments.only] if arguments.only else tools:
                 errors, seconds = [], []
                 for shot in shots:
@@ -57,7 +57,7 @@ def main():
                     errors.append(tools[name](shot.image).angle_to(shot.tilt))
                     seconds.append(perf_counter() - start)
                 print(
-                    f"| `{pattern}` | ±{tilt_deg}° | {name} | {np.mean(np.array(errors) > 1):.0%} "
+                    f"| `{pattern}` | {tilt} | {name} | {np.mean(np.array(errors) > 1):.0%} "
                     f"| {np.median(errors):.2f}° | {np.median(seconds):.2f} s |",
                     flush=True,
                 )

@@ -99,6 +99,6 @@ class Verticals(Cue):
         """A leaning post has two sides, and may be in pieces; they all go."""
         middles, (a, b) = unit(self.ends.sum(1)), trace.points
         normal = unit(np.cross(a, b))
-        beside = np.abs(self.ends @ normal).max(1) < math.radians(1)
+        beside = np.abs(self.ends @ normal).max(1) < math.radians(2)
         near = middles @ unit(a + b) > math.cos(np.linalg.norm(a - b) + math.radians(2))
         return replace(self, chances=np.where(beside & near, 0, self.chances))

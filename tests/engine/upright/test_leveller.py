@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 from PIL import Image
 
 from tests import scenes
+from tests.estimates import estimate_of
 from upright360.engine.errors import Cancelled, UprightError
 from upright360.engine.files.read import read_picture
 from upright360.engine.jobs.job import level
@@ -14,6 +14,8 @@ from upright360.engine.sphere.projection import Crop, Equirect
 from upright360.engine.sphere.tilt import LEVEL, Correction, Tilt
 from upright360.engine.upright.estimate import ESTIMATE_WIDTH
 from upright360.engine.upright.leveller import Leveller
+from upright360.engine.upright.network.runner import Runner
+from upright360.engine.upright.training.scenarios import Scenario
 from upright360.resources import SAMPLE
 
 TILT = Tilt.from_angles(9, -14)
@@ -34,14 +36,39 @@ def strays_deg(matrix, tilt):
 def test_any_tilt_of_an_exact_room_is_found(leveller, angles):
     tilt = Tilt.from_angles(*angles)
     found = leveller.estimate_pixels(scenes.room(1024, tilt, seed=3))
-    assert found.tilt.angle_to(tilt) < 0.25
-    assert found.needs_review == (abs(angles[1]) > 100)
+    assert found.tilt.angle_to(tilt) < 0.1
+    assert (found.outcome, found.evidence) == ("levelled", ("verticals",))
 
 
 def test_a_small_tilt_gets_its_whole_correction(leveller):
-    """Drawn large, as a camera would: an edge in steps is upright between one step and the next."""
-    tilt = Tilt.from_angles(1.5, 0)
-    assert leveller.estimate_pixels(scenes.room(3072, tilt, seed=3)).tilt.angle_to(tilt) < 0.25
+    tilt = Tilt.from_angles(0.4, 0)
+    found = leveller.estimate_pixels(scenes.room(1024, tilt, seed=3))
+    assert found.tilt.angle_to(tilt) < 0.1 < found.uncertainty_deg < 0.3
+
+
+def test_work_stops_once_a_room_is_firm(leveller, monkeypatch):
+    views, look = [], Runner.__call__
+    monkeypatch.setattr(Runner, "__call__", lambda own, more: look(own, views.extend(more) or more))
+    leveller.estimate_pixels(scenes.room(1024, Tilt.from_angles(2, 1)))
+    assert len(views) == 1
+
+
+def test_a_sea_is_levelled_by_its_horizon(leveller):
+    tilt = Tilt.from_angles(-1, 1.5)
+    found = leveller.estimate_pixels(scenes.coast(2048, tilt, wall=True))
+    assert found.tilt.angle_to(tilt) < 0.25 and "horizon" in found.evidence
+
+
+@pytest.mark.parametrize("condition", ["snow", "studio"])
+def test_a_white_floor_does_not_turn_a_level_picture(leveller, condition):
+    for image in (scenes.photograph(), scenes.room(1024), scenes.coast(1024)):
+        (shot,) = Scenario(0, condition, shots=1).shoot("", image)
+        assert leveller.estimate_pixels(shot.image).tilt.angle_to(LEVEL) < 1
+
+
+def test_a_room_of_512_pixels_gets_its_whole_correction(leveller):
+    (shot,) = Scenario(0, "small", 1, between_deg=(3, 6)).shoot("", scenes.room(1024))
+    assert leveller.estimate_pixels(shot.image).tilt.angle_to(shot.tilt) < 0.3
 
 
 def test_a_photograph_is_levelled_within_its_uncertainty(estimate):
@@ -72,7 +99,7 @@ def test_a_blank_frame_is_marked_and_not_made_worse(leveller, grey, noise):
     image = np.random.default_rng(0).normal(grey, noise, (512, 1024, 3)).clip(0, 255).astype("u1")
     found = leveller.estimate_pixels(image)
     assert (found.tilt, found.needs_review, found.already_level) == (LEVEL, True, False)
-    assert leveller.estimate_pixels(image, sensor_tilt=TILT).tilt == TILT
+    assert leveller.estimate_pixels(image, sensor_tilt=TILT).tilt.angle_to(TILT) < 0.1
 
 
 @pytest.mark.parametrize("angles", [(0, 0), (2, 3)])
@@ -86,8 +113,10 @@ def test_a_footpath_in_fog_is_marked_and_not_made_worse(leveller, angles):
     assert found.tilt.angle_to(tilt) < tilt.angle_to(LEVEL) + 0.5
 
 
-def test_the_predicted_matrix_is_in_the_sources_frame(estimate):
-    assert strays_deg(estimate.cmmatrix, estimate.network_tilt).max() < 0.01
+def test_the_matrix_holds_what_each_cell_voted_in_the_sources_frame(estimate):
+    strays = strays_deg(estimate.cmmatrix, TILT)
+    assert np.average(strays, weights=estimate.vote_weights) < 3
+    assert strays.std() > 0.05
     assert estimate.network_tilt.angle_to(TILT) < 2
     assert estimate.vote_weights.shape == (16, 32)
     assert estimate.vote_weights.sum() == pytest.approx(1)
@@ -110,7 +139,7 @@ def test_an_export_is_not_turned_again_but_is_marked_if_it_leans(leveller, tmp_p
 
 def test_an_export_that_was_marked_stays_marked(leveller, tmp_path):
     Image.fromarray(scenes.room(1024)).save(tmp_path / "room.jpg")
-    doubt = replace(leveller.estimate_pixels(scenes.room(1024)), needs_review=True)
+    doubt = estimate_of(Tilt.from_angles(0.1, 0), 5)
     level(
         tmp_path / "room.jpg",
         tmp_path / "a.jpg",

@@ -11,8 +11,9 @@ from upright360.engine.upright.network.config import NetworkConfig
 from upright360.engine.upright.network.upright_network import UprightNetwork, to_batch
 from upright360.engine.upright.paper.end_to_end import train_end_to_end
 from upright360.engine.upright.paper.fid import frechet_distance
-from upright360.engine.upright.training.losses import grid_loss, image_loss, voting_loss
+from upright360.engine.upright.paper.losses import grid_loss, image_loss
 from upright360.engine.upright.training.recipe import Recipe
+from upright360.engine.upright.training.voting import voting_loss
 
 TILTS = [Tilt.from_angles(35, -20), Tilt.from_angles(-25, 50)]
 UP = torch.tensor([tilt.up for tilt in TILTS])
