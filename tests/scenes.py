@@ -55,8 +55,10 @@ def coast(width, tilt=LEVEL, wall=False):
     ground = cv2.remap(grain, x / down * 9, y / down * 9, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
     ground = (ground * (down * 60).clip(0, 9))[..., None]
     image = (110, 150, 215) + np.exp(-5 * z.clip(0))[..., None] * (90, 65, 15)
-    dunes = (-0.3 - y).clip(-1, 0.1) * (0.7 + 0.2 * np.sin(7 * bearing) + 0.1 * np.sin(23 * bearing))
-    layers = [(-z, (45, 95, 125) + ground), (dunes - z, (190, 170, 130) + 2 * ground)]
+    dunes = (-0.3 - y).clip(-1, 0.1) * (
+        0.7 + 0.2 * np.sin(7 * bearing) + 0.1 * np.sin(23 * bearing)
+    )
+    layers = [(-z, np.add(ground, (45, 95, 125))), (dunes - z, np.add(2 * ground, (190, 170, 130)))]
     if wall:
         layers.append((np.where(y < -0.5, 0.03 * x - 0.02 - z, -1), (90, 90, 95)))
     for inside, colour in layers:
