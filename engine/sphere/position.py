@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote_plus
 
 from upright360.engine.errors import UprightError
 
@@ -49,7 +50,21 @@ class Position:
         return Position(math.degrees(math.asin(sin_new)), longitude, self.altitude_m)
 
 
-_LINK = re.compile(r"(?:GEO:|@|[?&](?:Q|LL|QUERY)=|#MAP=\d+/)(-?\d+\.\d+)(?:,|%2C|/)(-?\d+\.\d+)")
+_DEGREES = r"(-?\d+(?:\.\d+)?)"
+_PAIR = r"(-?\d+\.\d+)\s*[,/~_]\s*\+?(-?\d+\.\d+)"
+_LINKS = tuple(
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        # A pin is what the user chose. Google lists the places seen before it first.
+        rf".*!3D{_DEGREES}!4D{_DEGREES}",
+        rf"(?=.*[?&]MLAT={_DEGREES})(?=.*[?&]MLON={_DEGREES})",
+        rf".*?(?:[?&](?:Q|QUERY|COORDINATE|DESTINATION|DADDR|MARKER)=(?:LOC:)?|SP=POINT\.)\s*{_PAIR}",
+        rf".*?/(?:SEARCH|PLACE)/\s*{_PAIR}",
+        # Without one, the middle of the view.
+        rf".*?(?:GEO:|@|[?&](?:LL|CENTER|CP)=|#MAP=[\d.]+/){_PAIR}",
+    )
+)
+_LONGEST_LINK = 4000
 _LABELS = re.compile(r"\b(?:LATITUDE|LONGITUDE|LAT|LONG|LON|LNG)\b\s*[:=]?|[()\[\]]")
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _ANGLE = re.compile(
@@ -64,8 +79,9 @@ def parse_position(text: str) -> Position:
     """Read `27.98, 86.92`, `27,98 86,92`, `27°59'17"N 86°55'31"E`, `N 27 59.3 E 86 55.5`, or a
     map link. Latitude comes first unless letters or labels say otherwise."""
     upper = text.upper()
-    if link := _LINK.search(upper):
-        return Position(float(link[1]), float(link[2]))
+    for pattern in _LINKS:
+        if link := pattern.match(unquote_plus(upper[:_LONGEST_LINK])):
+            return Position(float(link[1]), float(link[2]))
     readings = set()
     if len(text) <= _LONGEST_TEXT:
         longitude_first = bool(re.match(r"\W*(?:LON|LNG)", upper))

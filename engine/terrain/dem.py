@@ -16,8 +16,15 @@ from rasterio.warp import Resampling, reproject, transform, transform_bounds
 from upright360.engine.errors import CancelCheck, UprightError, stop_if
 from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.ground import Ground, Layer, polynomial_terms
+from upright360.engine.terrain.heights import impostor, lowest_surface_m
 from upright360.engine.terrain.rays import SIGHT_M
-from upright360.engine.terrain.tiles import Tile, find_tiles, open_raster, what_to_add
+from upright360.engine.terrain.tiles import (
+    Tile,
+    find_tiles,
+    open_raster,
+    require_intact,
+    what_to_add,
+)
 
 _RINGS_M = ((6_000.0, 7.0), (30_000.0, 20.0), (SIGHT_M, 55.0))
 """How far each ring reaches, and the smallest cell that is worth reading for it."""
@@ -82,8 +89,11 @@ class Dem:
         for tile in self.tiles:
             if tile.is_within(position, reach_deg, across_deg):
                 stop_if(cancelled)
-                if piece := grid.read(tile, position, stride, low, high):
-                    pieces.append(piece)
+                require_intact(tile.source)
+                # Both ends of a raster of the whole world can be in sight.
+                for turns in (0, -1, 1) if tile.east - tile.west > 180 else (0,):
+                    if piece := grid.read(tile, position, turns, stride, low, high):
+                        pieces.append(piece)
         if not pieces:  # a projected tile does not fill its bounds in degrees
             return None
         start = np.min([piece.corner for piece in pieces], axis=0)
@@ -93,11 +103,15 @@ class Dem:
         for piece in sorted(pieces, key=lambda piece: -piece.source_cell):
             (x, y), (rows, columns) = piece.corner - start, piece.heights.shape
             window = np.s_[y : y + rows, x : x + columns]
-            np.copyto(heights[window], piece.heights, where=~np.isnan(piece.heights))
-            covered[window] = True
+            wrong = impostor(heights[window], piece.heights)
+            if wrong is not piece.heights:
+                takes = True if wrong is not None else ~np.isnan(piece.heights)
+                np.copyto(heights[window], piece.heights, where=takes)
+                covered[window] = True
         if (voids := covered & np.isnan(heights)).any():
             heights[_sea_among(voids, heights)] = 0
             heights[voids] = _bridged(heights, _FILL_OCTAVES)[voids]
+        heights = np.maximum(heights, np.float32(lowest_surface_m(position)))
         return Layer(heights, int(start[0]), int(start[1]), stride, grid.cell_m * stride, reach_m)
 
 
@@ -139,13 +153,27 @@ class _Grid:
         return cls(crs, affine, np.ascontiguousarray(fit), cell_m)
 
     def read(
-        self, tile: Tile, position: Position, stride: int, low: np.ndarray, high: np.ndarray
+        self,
+        tile: Tile,
+        position: Position,
+        turns: int,
+        stride: int,
+        low: np.ndarray,
+        high: np.ndarray,
     ) -> _Piece | None:
         """The tile's heights on every `stride`-th cell between two corners."""
         affine = self.affine @ Affine.scale(stride)
         with open_raster(tile.source) as raster:
-            own = _unwrapped(raster, position)
+            own = Affine.translation(360 * turns, 0) @ _unwrapped(raster, position)
             x, y = own @ (np.array([0, 0, 1, 1]) * raster.width, np.tile([0, raster.height], 2))
+            cells = raster.width * raster.height
+            if raster.crs != self.crs and raster.crs.is_geographic:
+                # A local projection cannot hold the whole world.
+                area, across = np.ptp(x) * np.ptp(y), 2 / math.cos(math.radians(position.latitude))
+                x = np.clip(x, position.longitude - across, position.longitude + across)
+                y = np.clip(y, position.latitude - 2, position.latitude + 2)
+                if not (cells := cells * np.ptp(x) * np.ptp(y) / area):
+                    return None
             if raster.crs != self.crs:
                 box = transform_bounds(raster.crs, self.crs, min(x), min(y), max(x), max(y))
                 x, y = np.array(box)[[0, 0, 2, 2]], np.array(box)[[1, 3, 1, 3]]
@@ -154,7 +182,7 @@ class _Grid:
             end = np.rint(np.minimum(corners.max(axis=1), high)).astype(int)
             if (end <= start).any():
                 return None
-            cell = math.sqrt(np.ptp(corners, axis=1).prod() / (raster.width * raster.height))
+            cell = math.sqrt(np.ptp(corners, axis=1).prod() / cells)
             relative = ~self.affine @ own
             aligned = raster.crs == self.crs and relative.almost_equals(
                 Affine.translation(round(relative.c), round(relative.f)), 1e-4

@@ -7,9 +7,11 @@ import re
 import threading
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import rasterio
@@ -18,6 +20,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.warp import transform_bounds
 
 from upright360.engine.errors import UprightError
+from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.sphere.position import Position
 
 _WHERE_PUBLISHED = (
@@ -29,6 +32,9 @@ _READING = threading.RLock()
 _DRIVERS = {".hgt": "SRTMHGT", ".tif": "GTiff", ".tiff": "GTiff"}
 _OVERHANG_DEG = 0.01  # one-degree tiles reach a few cells into their neighbours
 _HGT_NAME = re.compile(r"([NS])(\d\d)([EW])(\d\d\d)", re.IGNORECASE)
+_NOT_HEIGHTS = re.compile(r"(_HEM|_NUM|_STK|(^|[\W_])(SLOPE|ASPECT|HILLSHADE))$", re.IGNORECASE)
+"""How the names end of what is published, or saved, beside an elevation model."""
+_IN_ZIP = re.compile(r"/vsizip/\{(.*)\}/(.*)")
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,24 @@ def open_raster(source: str) -> Iterator[rasterio.DatasetReader]:
         raise UprightError(f"{Path(source).name} is damaged or not an elevation model.") from error
 
 
+def require_intact(source: str) -> None:
+    """GDAL reads from a zip without checking its checksum."""
+    if member := _IN_ZIP.fullmatch(source):
+        _check_member(Path(member[1]), member[2], stamp_of(Path(member[1])))
+
+
+@lru_cache(256)
+def _check_member(file: Path, name: str, _: Stamp | None) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive, archive.open(name) as member:
+            while member.read(1 << 20):
+                pass
+    except NotImplementedError:  # a compression that only GDAL reads
+        pass
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
+        raise UprightError(f"{name} in {file.name} is damaged; download it again.") from error
+
+
 def find_tiles(path: Path) -> tuple[list[Tile], list[str]]:
     """The usable tiles in a file or folder, and a sentence on each unusable one."""
     if not path.exists():
@@ -91,7 +115,7 @@ def find_tiles(path: Path) -> tuple[list[Tile], list[str]]:
     tiles, problems = [], []
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
         try:
-            for source in _rasters_in(file):
+            for source in _rasters_in(file, path.is_dir() or file.suffix.lower() == ".zip"):
                 tiles.append(_locate(source))
         except UprightError as error:
             problems.append(str(error))
@@ -101,9 +125,10 @@ def find_tiles(path: Path) -> tuple[list[Tile], list[str]]:
     return tiles, problems
 
 
-def _rasters_in(file: Path) -> list[str]:
+def _rasters_in(file: Path, among_others: bool) -> list[str]:
     def is_raster(name: Path) -> bool:
-        return name.suffix.lower() in _DRIVERS and not name.name.startswith(".")
+        is_other = name.name.startswith(".") or (among_others and _NOT_HEIGHTS.search(name.stem))
+        return name.suffix.lower() in _DRIVERS and not is_other
 
     if not file.is_file():
         return []

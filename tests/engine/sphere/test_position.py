@@ -32,6 +32,16 @@ from upright360.engine.sphere.position import Position, parse_degrees, parse_pos
         "geo:27.5,-86.25?z=12",
         "https://maps.example/@27.5,-86.25,14z",
         "https://maps.example/#map=12/27.5/-86.25",
+        "https://www.google.com/maps/place/Peak/@27.1,-86.9,12z/data=!4m6!3m5!8m2!3d27.5!4d-86.25",
+        "https://www.google.com/maps/place/B/@27.1,-86.9,9z/data=!3d1.5!4d2.5!8m2!3d27.5!4d-86.25",
+        "https://www.google.com/maps/search/27.5,+-86.25?entry=tts",
+        "https://www.google.com/maps/search/?api=1&query=27.5%2C-86.25",
+        "https://www.openstreetmap.org/?mlat=27.5&mlon=-86.25#map=9/27.1/-86.9",
+        "https://www.openstreetmap.org/?mlon=-86.25&mlat=27.5",
+        "https://maps.apple.com/?ll=27.1,-86.9&q=27.5,-86.25",
+        "https://maps.apple.com/?ll=27.5,-86.25&q=Dropped%20Pin",
+        "https://maps.apple.com/place?center=27.1,-86.9&coordinate=27.5,-86.25",
+        "geo:0.0,0.0?q=27.5,-86.25(Peak)",
     ],
 )
 def test_the_ways_people_write_a_position(text):

@@ -47,6 +47,47 @@ def test_tiles_join_across_the_date_line(tmp_path, mountains):
     assert skyline_deg(tmp_path, there) == pytest.approx(skyline_deg(mountains), abs=0.01)
 
 
+@pytest.mark.parametrize(("west", "longitude"), [(-180, 179.9), (-180, -179.9), (0, -0.1)])
+def test_a_raster_of_the_whole_world_wraps(tmp_path, west, longitude):
+    heights = np.zeros((40, 7200), np.int16)
+    heights[:, [4, -5]] = 3000
+    path = write_raster(tmp_path / "world.tif", heights, from_origin(west, 1, 0.05))
+    assert skyline_deg(path, Position(0, longitude))[[180, 540]].min() > 4
+
+
+def test_a_projected_tile_joins_the_whole_world(tmp_path):
+    world = np.zeros((720, 1440), np.int16)
+    world[:, 756] = 4000  # 9.1° east
+    write_raster(tmp_path / "world.tif", world, from_origin(-180, 90, 0.25), compress="deflate")
+    write_analytic(tmp_path / "near.tif", hill(-2000, 0, 300), crs="EPSG:32632", cell=90, cells=80)
+    assert skyline_deg(tmp_path)[[180, 540]].min() > 4
+
+
+@pytest.mark.parametrize(("place", "height_m"), [(HOME, 0), (Position(36.25, -116.8), -80)])
+def test_the_sea_is_at_its_surface_and_dry_land_may_lie_lower(tmp_path, place, height_m):
+    path = write_analytic(tmp_path / "a.tif", lambda e, n: e / 20 - 80, place, cells=60)
+    assert Dem(path).around(place).height_m(0, 0) == pytest.approx(height_m, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["tile_HEM.tif", "a.tif", "z.tif"])
+def test_other_rasters_of_the_place_do_not_replace_its_heights(tmp_path, mountains, name):
+    heights = mountain_heights()
+    write_raster(tmp_path / "tile_DEM.tif", heights, CORNER)
+    slope = np.degrees(np.arctan(np.hypot(*np.gradient(heights / 80)))).astype(np.float32)
+    write_raster(tmp_path / name, slope, CORNER)
+    assert skyline_deg(tmp_path) == pytest.approx(skyline_deg(mountains), abs=1e-4)
+
+
+def test_a_zip_with_a_bad_checksum_is_named(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "alps.zip", "w") as archive:
+        archive.writestr("N46E008.hgt", bytes(2 * 1201**2))
+    data = bytearray(path.read_bytes())
+    data[1_400_000] = 9
+    path.write_bytes(data)
+    with pytest.raises(UprightError, match=r"N46E008\.hgt in alps\.zip is damaged"):
+        Dem(tmp_path).around(HOME)
+
+
 def test_a_fine_projected_tile_joins_a_coarse_geographic_one(tmp_path):
     write_analytic(
         tmp_path / "near.tif", hill(-900, 0, 200, 150), crs="EPSG:32632", cell=5, cells=500
