@@ -11,6 +11,7 @@ from .finish.logo import Logo as Logo
 from .finish.view import View as View
 from .jobs.batch import level_many as level_many
 from .jobs.companion import Like as Like
+from .jobs.elevation import Elevation as Elevation
 from .jobs.job import estimate as estimate
 from .jobs.job import level as level
 from .jobs.job import write_direction as write_direction

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import rasterio
+from PIL import Image
 from rasterio.transform import Affine
 from rasterio.warp import transform
 
@@ -56,6 +57,21 @@ def write_mountains(folder, seed=0):
     """A third of a degree of mountains around HOME."""
     affine = from_origin(HOME.longitude - 1 / 6, HOME.latitude + 1 / 6, 1 / 1200)
     return write_raster(folder / f"mountains{seed}.tif", mountain_heights(seed), affine)
+
+
+def save_tagged(path, pixels, position=HOME, photo_tags=None):
+    exif = Image.Exif()
+    if position:
+        exif[0x8825] = {
+            1: "NS"[position.latitude < 0],
+            2: (abs(position.latitude), 0, 0),
+            3: "EW"[position.longitude < 0],
+            4: (abs(position.longitude), 0, 0),
+        }
+    if photo_tags:
+        exif[0x8769] = photo_tags
+    Image.fromarray(pixels).save(path, quality=92, exif=exif)
+    return path
 
 
 def shoot(dem_path, orientation, size=(512, 384), seed=None):

@@ -27,6 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="save the network's 3×256×512 matrix for one panorama",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an existing FILE.npy")
+    parser.add_argument(
+        "--dem", type=Path, metavar="PATH", help="an elevation model, so that the skyline has a say"
+    )
     options.add_kind(parser)
     options.add_device(parser)
     options.add_weights(parser)
@@ -46,12 +49,14 @@ def run(arguments: Namespace) -> int:
         from upright360.engine.files.output import atomic_output, prepare_folder
         from upright360.engine.files.picture import Kind
         from upright360.engine.files.read import NotAPanorama
+        from upright360.engine.jobs.elevation import Elevation
         from upright360.engine.jobs.job import estimate as estimate_file
 
     if arguments.cmmatrix:
         prepare_folder(arguments.cmmatrix.parent)
     elif arguments.overwrite:
         say("--overwrite is not used, as only --cmmatrix writes a file.")
+    dem = arguments.dem and Elevation(arguments.dem)
     faults: list[str] = []
     files = list(_files(arguments, faults))
     factory = process.QuickFactory(arguments.device, arguments.weights)
@@ -61,7 +66,9 @@ def run(arguments: Namespace) -> int:
     with results_only() as results:
         for file, named in files:
             try:
-                estimate = estimate_file(file, kind=kind, span_deg=span_deg, leveller=factory())
+                estimate = estimate_file(
+                    file, kind=kind, span_deg=span_deg, dem=dem, leveller=factory()
+                )
                 if arguments.cmmatrix:
                     with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
                         np.save(out, factory().mappings(estimate).levels[-1])

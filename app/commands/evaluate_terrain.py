@@ -101,5 +101,6 @@ def _as_text(summary: "Summary") -> str:
         f"  within {within}\n"
         f"  not marked for review: {summary.accepted}, of which over 2° off: "
         f"{summary.accepted_over_2_deg}\n"
+        f"  within the stated uncertainty: {summary.within_uncertainty}\n"
         f"  seconds: median {summary.median_seconds:.2f}, most {summary.most_seconds:.2f}"
     )

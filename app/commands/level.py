@@ -21,6 +21,7 @@ from upright360.engine.files.options import ExportOptions
 if TYPE_CHECKING:
     from upright360.engine.files.scan import Scan
     from upright360.engine.jobs.companion import Like
+    from upright360.engine.jobs.elevation import Elevation
     from upright360.engine.jobs.task import Task
 
 
@@ -50,6 +51,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DEG",
         help="turn the centre to the right",
     )
+    add(
+        "--dem", type=Path, metavar="PATH", help="an elevation model, so that the skyline has a say"
+    )
+    add("--north", action="store_true", help="with --dem: put true north in the middle")
     add("--like", type=Path, metavar="EXPORT", help="apply the rotation that this export records")
     add("--inverse", action="store_true", help="with --like: turn back into the camera's frame")
     add("--adjusted", action="store_true", help="use what the window stored; given options win")
@@ -87,10 +92,17 @@ def check_arguments(arguments: Namespace) -> None:
         raise UprightError("--yaw moves pixels, so --metadata-only cannot apply it.")
     if arguments.square and arguments.yaw is not None:
         raise UprightError("Give --square or --yaw, but not both.")
+    if arguments.north and not arguments.dem:
+        raise UprightError("--north needs an elevation model; give one with --dem.")
+    for name in ("yaw", "square", "heading", "metadata_only") if arguments.north else ():
+        if (value := getattr(arguments, name)) is not None and value is not False:
+            raise UprightError(
+                f"--north turns the pixels, so it takes no --{name.replace('_', '-')}."
+            )
     if arguments.inverse and not arguments.like:
         raise UprightError("--inverse undoes the rotation of an export, which --like must name.")
     others = ("pitch", "yaw", "square", "adjusted", "same_rotation", "horizon", "kind", "span")
-    for name in others if arguments.like else ():
+    for name in (*others, "dem") if arguments.like else ():
         if (value := getattr(arguments, name)) is not None and value is not False:
             option = name.replace("_", "-")
             raise UprightError(
@@ -131,6 +143,7 @@ def _unused(arguments: Namespace) -> Iterator[str]:
         "--no-brackets": arguments.no_brackets,
         "--device": arguments.device != "auto",
         "--weights": arguments.weights,
+        "--dem": arguments.dem and not arguments.north,
     }
     if arguments.pitch is not None:
         for name in filter(of_the_estimate.get, of_the_estimate):
@@ -184,11 +197,13 @@ def run(arguments: Namespace) -> int:
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:
     from upright360.engine.jobs.companion import Like
+    from upright360.engine.jobs.elevation import Elevation
     from upright360.engine.jobs.finishing import with_faces
     from upright360.engine.jobs.presets import preset_tasks
 
     like = arguments.like and Like.read(arguments.like, inverse=arguments.inverse)
-    plan, out = partial(_planned, arguments, found, like), Path(arguments.output)
+    elevation = arguments.dem and Elevation(arguments.dem)
+    plan, out = partial(_planned, arguments, found, like, elevation), Path(arguments.output)
     if not arguments.presets:
         return with_faces(plan(out, export))
     if not _is_to_folder(arguments) and not export.metadata_only:  # a file's name gives its format
@@ -197,7 +212,12 @@ def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Tas
 
 
 def _planned(
-    arguments: Namespace, found: Scan, like: Like | None, out: Path, export: ExportOptions
+    arguments: Namespace,
+    found: Scan,
+    like: Like | None,
+    elevation: Elevation | None,
+    out: Path,
+    export: ExportOptions,
 ) -> list[Task]:
     from upright360.engine.files.picture import Kind
     from upright360.engine.jobs.plan import plan_tasks
@@ -224,6 +244,8 @@ def _planned(
         "span_deg": arguments.span,
         "finishing": arguments.finishing,
         "like": like,
+        "elevation": elevation,
+        "north": arguments.north,
         "horizon": None if arguments.horizon is None else arguments.horizon / 100,
     }
     return [replace(task, **settings) for task in tasks]

@@ -13,6 +13,7 @@ from upright360.engine.files.source import Stamp, stamp_of
 from upright360.engine.sphere.position import Position, parse_degrees, parse_position
 
 if TYPE_CHECKING:
+    from upright360.engine.files.picture import Kind
     from upright360.engine.terrain.answer import Answer
     from upright360.engine.terrain.orienter import Orienter
 
@@ -37,7 +38,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="above sea level; helps with drone photos",
     )
     add("--fov", type=options.number, metavar="DEG", help="across the upright photo, from 3 to 120")
+    add("--span", type=options.number, metavar="DEG", help="they are sweeps, and so wide")
     add("--flat", action="store_true", help="they are ordinary photos, even if shaped 2:1")
+    add("--sweep", action="store_true", help="they are sweep panoramas, even if no tag says so")
     add("--method", choices=("skyline", "network"), default="skyline")
     add("--json", action="store_true", help="print one JSON object a line")
     add(
@@ -55,9 +58,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def check_arguments(arguments: Namespace) -> None:
     from upright360.engine.files.inputs import name_key
-    from upright360.engine.terrain.skyline.solve import Hints
+    from upright360.engine.terrain.skyline.priors import Hints
 
     _given_position(arguments)
+    if (arguments.sweep or arguments.span is not None) and (arguments.flat or arguments.fov):
+        raise UprightError("--flat and --fov are for photos, and --sweep and --span for sweeps.")
+    if arguments.span is not None and not 0 < arguments.span <= 360:
+        raise UprightError(f"A span lies between 0° and 360°, not at {arguments.span:g}°.")
     Hints(arguments.fov).zooms()
     copies = _destinations(arguments.photos, arguments.output, is_overlay=False)
     taken = {name_key(Path(os.path.realpath(path))) for path in copies.values()}
@@ -103,6 +110,18 @@ def run(arguments: Namespace) -> int:
     return status
 
 
+def _kind(arguments: Namespace) -> "Kind | None":
+    from upright360.engine.files.picture import Kind
+
+    return (
+        Kind.FLAT
+        if arguments.flat
+        else Kind.CYLINDER
+        if arguments.sweep or arguments.span
+        else None
+    )
+
+
 def _given_position(arguments: Namespace) -> Position | None:
     pair = arguments.lat, arguments.lon
     if pair == (None, None):
@@ -136,11 +155,11 @@ def _orient(
     from upright360.engine.files.output import prepare_folder
     from upright360.engine.files.picture import Kind
     from upright360.engine.files.read import read_picture
-    from upright360.engine.terrain.orienter import ORIENT_WIDTH, position_of
+    from upright360.engine.terrain.orienter import ORIENT_WIDTH, as_shot, position_of
     from upright360.engine.terrain.overlay import draw_overlay, save_overlay
 
-    kind = Kind.FLAT if arguments.flat else None
-    picture = read_picture(Path(file), kind=kind, min_width=ORIENT_WIDTH)
+    kind = _kind(arguments)
+    picture = read_picture(Path(file), kind=kind, min_width=ORIENT_WIDTH, span_deg=arguments.span)
     position = position_of(picture, _given_position(arguments))
     if arguments.altitude is not None:
         position = replace(position, altitude_m=arguments.altitude)
@@ -152,8 +171,8 @@ def _orient(
         Inputs(arguments.photos).refuse(overlay_path)
         prepare_folder(overlay_path.parent)
         scene = orienter.scene(position, best.eye)
-        overlay = draw_overlay(picture.display(2 * ORIENT_WIDTH), best, scene, picture.crop)
-        save_overlay(overlay_path, overlay, overwrite=arguments.overwrite)
+        overlay = draw_overlay(as_shot(picture, 2 * ORIENT_WIDTH), best, scene, picture.crop)
+        save_overlay(overlay_path, overlay, overwrite=arguments.overwrite, source=Path(file))
     return answer
 
 
@@ -161,13 +180,14 @@ def _write_copy(
     file: str, stamp: Stamp | None, copy: Path, answer: "Answer", arguments: Namespace
 ) -> tuple[str, ...]:
     from upright360.engine.files.direction import Facing
-    from upright360.engine.files.picture import Kind
     from upright360.engine.jobs.job import ExportOptions, run_task
     from upright360.engine.jobs.task import Task
 
-    best, kind = answer.orientation, Kind.FLAT if arguments.flat else None
+    best, kind = answer.orientation, _kind(arguments)
     facing = Facing(best.heading_deg, best.tilt, _given_position(arguments))
     task = Task(Path(file), copy, kind=kind, facing=facing, stamp=stamp)
+    if best.sweep:
+        task = replace(task, span_deg=best.sweep.span_deg, horizon=best.sweep.horizon)
     export = ExportOptions(overwrite=arguments.overwrite)
     return run_task(task, options=export, protected=arguments.photos).notices
 
@@ -181,6 +201,8 @@ def _as_json(file: str, answer: "Answer") -> str:
             "pitch": round(best.tilt.pitch_deg, 3),
             "roll": round(best.tilt.roll_deg, 3),
             "fov": best.hfov_deg and round(best.hfov_deg, 3),
+            "span": best.sweep and round(best.sweep.span_deg, 3),
+            "uncertainty": round(answer.uncertainty_deg, 3),
             "needs_review": answer.needs_review,
         }
     )
@@ -189,6 +211,8 @@ def _as_json(file: str, answer: "Answer") -> str:
 def _as_text(file: str, answer: "Answer") -> str:
     best = answer.orientation
     lens = f", field of view {best.hfov_deg:.1f}°" if best.hfov_deg else ""
+    lens += f", span {best.sweep.span_deg:.1f}°" if best.sweep else ""
+    lens += f", give or take {answer.uncertainty_deg:.1f}°" * (answer.uncertainty_deg < 180)
     return (
         f"{file}: heading {best.heading_deg:.2f}°, pitch {best.tilt.pitch_deg:+.2f}°, "
         f"roll {best.tilt.roll_deg:+.2f}°{lens}{'; check this one' if answer.needs_review else ''}"

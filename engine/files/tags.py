@@ -118,7 +118,10 @@ def _hfov_deg(exif: Exif, width: int, height: int) -> float | None:
     focal_mm, density = _positive(exif, _FOCAL_MM), _positive(exif, _SENSOR_DENSITY)
     unit_mm = _UNIT_MM.get(exif.file.number(exif.photo, _SENSOR_UNIT))
     if equivalent_mm := _positive(exif, _FOCAL_35MM):
-        focal_px = equivalent_mm / _DIAGONAL_35MM * math.hypot(width, height)
+        long, short = max(width, height), min(width, height)
+        if long > 1.55 * short:  # such as 16:9, which is cut from a sensor of 4:3
+            short = round(long * 0.75)
+        focal_px = equivalent_mm / _DIAGONAL_35MM * math.hypot(long, short)
     elif focal_mm and density and unit_mm:
         tagged = max(_positive(exif, _PIXEL_WIDTH) or 0, _positive(exif, _PIXEL_HEIGHT) or 0)
         focal_px = focal_mm * density / unit_mm * (max(width, height) / tagged if tagged else 1)

@@ -19,7 +19,7 @@ from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.guides import Direction, Guide
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Correction, Tilt
-from upright360.engine.terrain.orientation import Eye, Orientation
+from upright360.engine.terrain.orientation import Eye, Orientation, Sweep
 from upright360.engine.terrain.pins import Pin
 from upright360.engine.upright.cues.cue import Trace
 
@@ -89,6 +89,7 @@ class Adjustment:
     def applied_to(self, task: Task) -> Task:
         """The one way from stored work to an export. What the task already gives wins."""
         has_yaw = task.yaw_deg is not None or task.total_yaw_deg or task.finishing.square
+        has_yaw = has_yaw or task.north
         is_placed = task.crop or task.horizon is not None or task.strip_top is not None
         kind = self.kind if self.kind is Kind.STRIP or not task.span_deg else None
         return replace(
@@ -132,11 +133,19 @@ def _position(value: Any) -> Position:
 
 
 def _orientation(value: Any) -> Orientation:
-    heading_deg, up, hfov_deg, eye = value
+    heading_deg, up, hfov_deg, eye, *sweep = value
     if hfov_deg is not None and not 0 < hfov_deg < 180:
         raise ValueError(f"{hfov_deg} is no field of view")
     eye = Eye(*(_number(metres, 1e5) for metres in eye))
-    return Orientation(_number(heading_deg, 360), Tilt(_direction(up)), hfov_deg, eye)
+    if sweep and not sweep[0] > 0:
+        raise ValueError(f"{sweep[0]} is no span")
+    cylinder = Sweep(_number(sweep[0], 360), _number(sweep[1], 100)) if sweep else None
+    return Orientation(_number(heading_deg, 360), Tilt(_direction(up)), hfov_deg, eye, cylinder)
+
+
+def _orientation_parts(found: Orientation) -> tuple[Any, ...]:
+    sweep = astuple(found.sweep) if found.sweep else ()
+    return found.heading_deg, found.tilt.up, found.hfov_deg, astuple(found.eye), *sweep
 
 
 def _export(value: Any) -> Export:
@@ -161,7 +170,7 @@ CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "strip_top": (float, lambda value: _number(value, 1)),
     "span_deg": (float, lambda value: _number(value, 360)),
     "position": (lambda place: (place.latitude, place.longitude), _position),
-    "orientation": (lambda o: (o.heading_deg, o.tilt.up, o.hfov_deg, astuple(o.eye)), _orientation),
+    "orientation": (_orientation_parts, _orientation),
     "pins": (
         lambda pins: [astuple(pin) for pin in pins],
         lambda pins: tuple(Pin(*(_number(part, 360) for part in pin)) for pin in pins),

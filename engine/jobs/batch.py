@@ -78,7 +78,7 @@ def level_many(
 def _may_share(task: Task) -> bool:
     if task.facing or task.like:
         return False
-    return not (task.correction or task.estimate) or needs_its_bracket(task.finishing)
+    return not (task.correction or task.estimate) or needs_its_bracket(task.finishing) or task.north
 
 
 def _refuse_collisions(tasks: Sequence[Task]) -> None:

@@ -75,6 +75,7 @@ def recipe_of(task: Task, crop: Crop) -> ExportRecipe:
 
 def _further_wishes(task: Task) -> list[str]:
     wishes = {"span": task.span_deg and _numbers(task.span_deg), "provisional": task.provisional}
+    wishes |= {"terrain": bool(task.elevation and task.takes_verdict), "north": task.north}
     return [*_words(wishes), *task.finishing.words()]
 
 

@@ -93,7 +93,7 @@ class ExportJob:
         rest = 1 - _READING_SHARE
         scaled = progress and (lambda done: progress(_READING_SHARE + rest * done))
         made, record = self._render(earlier, Job(self._notices, scaled, setup.cancelled))
-        made = finishing.with_tags(made, task, record.correction, self._notices)
+        made = finishing.with_tags(made, self._task, record.correction, self._notices)
         reading.let_go()
         stop_if(setup.cancelled)
 
@@ -144,6 +144,7 @@ class ExportJob:
         record = Record(reading.digest, self._settings, Correction(), None, False, False)
         if task.facing:
             picture = reading.picture(task)
+            picture = picture if task.horizon is None else picture.with_horizon(task.horizon)
             feedback.notices.extend(picture.notices)
             if own := read_record(picture.metadata.xmp):  # a level export stays one
                 record = replace(own, source_digest=reading.digest, settings=self._settings)
@@ -152,7 +153,13 @@ class ExportJob:
             task, self._setup.leveller, feedback.notices, feedback.cancelled
         )
         feedback.notices[:0] = picture.notices
+        near = task.correction_by(estimate).tilt
+        skyline = reading.steps.matched(task, picture, near, feedback.notices, feedback.cancelled)
+        estimate = estimate.with_cue(skyline) if estimate and skyline else estimate
         correction = task.like.applied if task.like else task.correction_by(estimate)
+        if skyline and task.north:
+            correction = replace(correction, yaw_deg=math.remainder(-skyline.heading_deg, 360))
+            self._task = replace(task, finishing=replace(task.finishing, heading_deg=0.0))
         correction = reading.steps.squared(task, picture, correction, feedback.notices)
         is_level = not (options.metadata_only or (task.like and task.like.inverse))
         record = replace(record, correction=correction, levelled=is_level, source_crop=picture.crop)

@@ -16,7 +16,7 @@ from upright360.engine.files.location import without_location
 from upright360.engine.files.metadata import pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.options import ExportOptions
-from upright360.engine.files.picture import Header, Picture
+from upright360.engine.files.picture import Header, Kind, Picture
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.rotate import Rotation
 from upright360.engine.finish.finisher import Finisher
@@ -26,9 +26,12 @@ from upright360.engine.finish.rotation import Finished
 from upright360.engine.finish.tags import finished_tags
 from upright360.engine.finish.view import CUBE
 from upright360.engine.jobs.brackets import ExposureSet, best_frames
+from upright360.engine.jobs.elevation import Elevation, Match
 from upright360.engine.jobs.rendition import Rendition
 from upright360.engine.jobs.task import Task
-from upright360.engine.sphere.tilt import Correction
+from upright360.engine.sphere.projection import Crop
+from upright360.engine.sphere.tilt import Correction, Tilt
+from upright360.engine.terrain.cue import Skyline
 
 Result = TypeVar("Result")
 
@@ -58,6 +61,14 @@ def check(task: Task, options: ExportOptions) -> None:
         return
     if finishing.square and task.total_yaw_deg:
         problem = "it can be turned square to a wall or by a yaw, but not both"
+    elif task.north and not task.elevation:
+        problem = "only an elevation model can tell where north is"
+    elif task.north and (finishing.square or task.total_yaw_deg or task.like):
+        problem = "it is turned to the north, so it can be given no other turn"
+    elif task.north and (finishing.heading_deg, finishing.camera_heading_deg) != (None, None):
+        problem = "it is turned to the north, so it can be given no other heading"
+    elif task.north and options.metadata_only:
+        problem = "turning it to the north moves pixels, so metadata alone cannot do it"
     elif options.metadata_only and (finishing.paints or finishing.is_flat or finishing.square):
         problem = "its finishing changes pixels, so metadata alone cannot apply it"
     elif task.like and (task.correction or task.yaw_deg or finishing.square):
@@ -106,6 +117,35 @@ class Steps:
     def __init__(self) -> None:
         self._finisher: tuple[Any, Finisher] | None = None
         self._walls: dict[Correction, float | None] = {}
+        self._matches: dict[tuple[Elevation, Kind, Crop], Match] = {}
+
+    def matched(
+        self,
+        task: Task,
+        picture: Picture,
+        near: Tilt,
+        notices: Notices,
+        cancelled: CancelCheck | None,
+    ) -> Skyline | None:
+        """What the elevation model says, if the task has one and has use for it."""
+        if not ((elevation := task.elevation) and (task.takes_verdict or task.north)):
+            return None
+
+        def of_best_frame(frames: ExposureSet) -> Match:
+            frame = _frame(_best_frames(task, frames)[frames.paths[0]], picture, WALLS_WIDTH)
+            return elevation.match(
+                replace(frame, crop_is_guess=picture.crop_is_guess), near, cancelled
+            )
+
+        key = elevation, picture.kind, picture.crop
+        if frames := task.exposure_set:
+            self._matches[key] = _once(frames, key, partial(of_best_frame, frames))
+        elif key not in self._matches:
+            self._matches[key] = elevation.match(picture, near, cancelled)
+        if (match := self._matches[key]).cue is None:
+            lost = "so it was not turned to the north" if task.north else "so it had no say"
+            notices.append(f"The terrain was not matched, {lost}. {match.problem}")
+        return match.cue
 
     def squared(
         self, task: Task, picture: Picture, correction: Correction, notices: Notices
@@ -114,9 +154,7 @@ class Steps:
             return correction
 
         def of_best_frame(frames: ExposureSet) -> float | None:
-            best = _once(
-                frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg)
-            )
+            best = _best_frames(task, frames)
             return wall_yaw_deg(_frame(best[frames.paths[0]], picture, WALLS_WIDTH), correction)
 
         if frames := task.exposure_set:
@@ -164,14 +202,17 @@ def _shared_clone(task: Task, picture: Picture, correction: Correction, steps: F
     """Frames that are to be merged must all copy the same piece of floor."""
     frames = task.exposure_set
     assert frames
-    best = _once(frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg))
-    path = best.get(task.source, task.source)
+    path = _best_frames(task, frames).get(task.source, task.source)
 
     def found() -> Clone:
         frame = picture if path == task.source else _frame(path, picture)
         return Finisher(frame, correction, replace(steps, mend_seam=None)).clone
 
     return _once(frames, (path, correction, steps), found)
+
+
+def _best_frames(task: Task, frames: ExposureSet) -> dict[Path, Path]:
+    return _once(frames, "best", partial(best_frames, frames.paths, task.kind, task.span_deg))
 
 
 def _frame(path: Path, like: Picture, min_width: int | None = None) -> Picture:

@@ -16,6 +16,7 @@ from upright360.engine.files.read import AnyPath, read_picture, require_panorama
 from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.adjusted import StoredWork
 from upright360.engine.jobs.companion import Like
+from upright360.engine.jobs.elevation import Elevation
 from upright360.engine.jobs.exporting import ExportJob, Setup, inputs_of
 from upright360.engine.jobs.finishing import with_faces
 from upright360.engine.jobs.loader import LazyLeveller, LevellerSource
@@ -38,6 +39,8 @@ def level(
     crop: Crop | None = None,
     kind: Kind | None = None,
     span_deg: float | None = None,
+    dem: AnyPath | None = None,
+    north: bool = False,
     finishing: Finishing = UNFINISHED,
     like: AnyPath | None = None,
     inverse: bool = False,
@@ -54,12 +57,15 @@ def level(
     the picture stands in for what is not given. Neither `source` nor any of `protected` is ever
     replaced. Raises `UprightError` or `Cancelled`, and then leaves no file behind.
 
+    With an elevation model in `dem`, the skyline has a say, and `north` can turn the centre to it.
+
     `like` names an export whose rotation is applied instead, or undone with `inverse`. A cube is
     written as six files, and the result is that of its front.
     """
     if inverse and like is None:
         raise UprightError("An inverse undoes the rotation of an export, which `like` must name.")
     task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg, span_deg=span_deg)
+    task = replace(task, elevation=Elevation(dem) if dem else None, north=north)
     return run_task(
         replace(task, finishing=finishing, like=Like.read(like, inverse=inverse) if like else None),
         adjusted=adjusted,
@@ -121,10 +127,14 @@ def estimate(
     *,
     kind: Kind | None = None,
     span_deg: float | None = None,
+    dem: AnyPath | Elevation | None = None,
     leveller: LevellerSource = None,
     cancelled: CancelCheck | None = None,
 ) -> Estimate:
     """The tilt of the panorama in a file. Raises `UprightError` or `Cancelled`."""
     picture = read_picture(source, kind=kind, span_deg=span_deg, min_width=ESTIMATE_WIDTH)
     require_panorama(picture)
-    return LazyLeveller(leveller).get(cancelled).estimate(picture, cancelled)
+    elevation = dem if dem is None or isinstance(dem, Elevation) else Elevation(dem)
+    found = LazyLeveller(leveller).get(cancelled).estimate(picture, cancelled)
+    skyline = elevation.match(picture, found.tilt, cancelled).cue if elevation else None
+    return found.with_cue(skyline) if skyline else found

@@ -118,7 +118,7 @@ def preset_tasks(
         options = preset.under(given)
         for task in plan(folder / preset.name if len(chosen) > 1 else folder, options):
             finishing = task.finishing.over(preset.finishing)
-            if task.yaw_deg is not None and not task.finishing.square:
+            if (task.yaw_deg is not None or task.north) and not task.finishing.square:
                 finishing = replace(finishing, square=None)
             tasks.append(replace(task, options=task.options or options, finishing=finishing))
     return tasks

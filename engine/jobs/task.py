@@ -12,6 +12,7 @@ from upright360.engine.files.source import Stamp
 from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.brackets import ExposureSet
 from upright360.engine.jobs.companion import Like
+from upright360.engine.jobs.elevation import Elevation
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
 from upright360.engine.upright.estimate import Estimate
@@ -40,6 +41,10 @@ class Task:
     """Estimate such a strip's height even though the correction is given."""
     provisional: bool = False
     """The correction is given, but does not settle the estimate's doubt."""
+    elevation: Elevation | None = None
+    """Where the skyline matches this model, it is one more cue to the tilt."""
+    north: bool = False
+    """Put true north in the middle, by that match."""
     facing: Facing | None = None
     """Write this direction to the tags, in place of levelling."""
     finishing: Finishing = UNFINISHED

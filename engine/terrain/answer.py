@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from upright360.engine.sphere.projection import Equirect
+from upright360.engine.terrain.cue import Skyline
 from upright360.engine.terrain.orientation import Orientation
 
 
@@ -20,11 +21,15 @@ class Answer:
     candidates: tuple[Candidate, ...]
     """The best first, then runners-up that are each over 5° from every better one."""
     confidence: float
-    """From 0 to 1: how far the best is ahead."""
+    """From 0 to 1: the chance that the best faces the right part of the skyline."""
     doubts: tuple[str, ...] = ()
     """Why the answer needs review, a sentence each."""
     notes: tuple[str, ...] = ()
     """What else is worth telling, such as a missing tile, a sentence each."""
+    uncertainty_deg: float = 180.0
+    """The rotation from the best to the truth is smaller than this nine times in ten."""
+    cue: Skyline | None = None
+    """For a panorama whose answer needs no review: what `Estimate.with_cue` takes."""
 
     @property
     def orientation(self) -> Orientation:

@@ -49,6 +49,8 @@ class Horizon:
     crests: np.ndarray
     """(bearings, crests, 3): elevation angle, its change with bearing, and distance in metres.
     The skyline comes first. NaN where there is none."""
+    sight_m: float
+    """Land beyond this is lost in haze."""
 
     @property
     def bearings_rad(self) -> np.ndarray:
@@ -118,9 +120,12 @@ class Ground:
         count: int = HEADINGS,
         first_rad: float = 0.0,
         span_rad: float = math.tau,
+        sight_m: float = SIGHT_M,
     ) -> Horizon:
-        horizon = Horizon(first_rad, span_rad / count, np.full((count, _CRESTS, 3), np.nan))
-        rays.crests(self.land, _vector(eye), horizon.bearings_rad, horizon.crests)
+        horizon = Horizon(
+            first_rad, span_rad / count, np.full((count, _CRESTS, 3), np.nan), sight_m
+        )
+        rays.crests(self.land, _vector(eye, sight_m), horizon.bearings_rad, horizon.crests)
         return horizon
 
     def relief(self, grid: Equirect, eye: Eye = AS_STATED) -> Relief:
@@ -136,5 +141,5 @@ class Ground:
         return cv2.patchNaNs(maps, 0)
 
 
-def _vector(eye: Eye) -> np.ndarray:
-    return np.array([eye.east_m, eye.north_m, eye.above_ground_m], np.float64)
+def _vector(eye: Eye, sight_m: float = SIGHT_M) -> np.ndarray:
+    return np.array([eye.east_m, eye.north_m, eye.above_ground_m, sight_m], np.float64)

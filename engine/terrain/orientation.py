@@ -10,6 +10,8 @@ import numpy as np
 from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
 
 MIN_FOV_DEG, MAX_FOV_DEG = 3.0, 120.0
+SPANS_DEG = (50.0, 360.0)
+"""Of the sweeps that are searched for."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,15 @@ AS_STATED = Eye()
 
 
 @dataclass(frozen=True)
+class Sweep:
+    """The cylinder on which a phone's sweep panorama lies."""
+
+    span_deg: float
+    horizon: float = 0.5
+    """The share of the picture's height that lies above the cylinder's middle."""
+
+
+@dataclass(frozen=True)
 class Orientation:
     """The heading is that of the picture's centre, clockwise from true north."""
 
@@ -37,14 +48,26 @@ class Orientation:
     hfov_deg: float | None = None
     """None for a panorama."""
     eye: Eye = AS_STATED
+    sweep: Sweep | None = None
 
     @classmethod
     def from_matrix(
-        cls, matrix: np.ndarray, hfov_deg: float | None, eye: Eye = AS_STATED
+        cls,
+        matrix: np.ndarray,
+        hfov_deg: float | None,
+        eye: Eye = AS_STATED,
+        sweep: Sweep | None = None,
     ) -> Orientation:
         tilt = Tilt.from_vector(matrix[2])
         turn = matrix @ tilt.matrix.T
-        return cls(math.degrees(math.atan2(turn[0, 1], turn[0, 0])) % 360, tilt, hfov_deg, eye)
+        return cls(
+            math.degrees(math.atan2(turn[0, 1], turn[0, 0])) % 360, tilt, hfov_deg, eye, sweep
+        )
+
+    @property
+    def width_deg(self) -> float | None:
+        """Of a photo or a sweep."""
+        return self.sweep.span_deg if self.sweep else self.hfov_deg
 
     @property
     def matrix(self) -> np.ndarray:

@@ -9,16 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from upright360.engine.errors import CancelCheck, Progress, UprightError
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.sphere.position import Position
+from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import Answer, NetworkAnswer
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.ground import Ground
 from upright360.engine.terrain.orientation import AS_STATED, Eye, Orientation
 from upright360.engine.terrain.scene import Scene
 from upright360.engine.terrain.skyline import weights
-from upright360.engine.terrain.skyline.solve import PANORAMA_PX, Hints, Solver
+from upright360.engine.terrain.skyline.evidence import Surface
+from upright360.engine.terrain.skyline.priors import Hints
+from upright360.engine.terrain.skyline.solve import PANORAMA_PX, NoMatch, Solver
 from upright360.engine.terrain.tiles import what_to_add
 from upright360.resources import FOLDER
 
@@ -41,6 +46,13 @@ def position_of(picture: Picture, given: Position | None) -> Position:
     if position.altitude_m is None:
         return replace(position, altitude_m=picture.tags.altitude_m)
     return position
+
+
+def as_shot(picture: Picture, width: int) -> np.ndarray:
+    """The 8-bit pixels that an orientation's camera describes: a sweep stays on its cylinder."""
+    return (replace(picture, kind=Kind.FLAT) if picture.kind is Kind.CYLINDER else picture).display(
+        width
+    )
 
 
 class Orienter:
@@ -69,26 +81,41 @@ class Orienter:
         position: Position | None = None,
         *,
         fov_deg: float | None = None,
+        near: Tilt | None = None,
         method: Method = "skyline",
         progress: Progress | None = None,
         cancelled: CancelCheck | None = None,
     ) -> Answer:
-        """The position comes from the picture's tags unless it is given."""
+        """The position comes from the picture's tags unless it is given.
+
+        If a panorama's tilt is known to be `near` one, a search in vain ends sooner.
+        """
         position, tags = position_of(picture, position), picture.tags
         hints = Hints(fov_deg, tags.hfov_deg, tags.compass_deg, position.altitude_m)
+        if picture.kind is Kind.CYLINDER:
+            span_deg = picture.crop.width * 360
+            known_deg = None if picture.span_is_guess else span_deg
+            hints = replace(hints, fov_deg=known_deg, likely_fov_deg=span_deg)
         if method == "network":
             found = self.ask_network(picture, position)
             return found.as_answer(replace(found.orientation, hfov_deg=fov_deg or tags.hfov_deg))
         ground, report = self._ground(position, cancelled), progress or (lambda _: None)
         solver = Solver(ground, self._edge_weights, hints, report, cancelled)
-        pixels = picture.display(ORIENT_WIDTH)
-        if picture.kind is Kind.FLAT:
-            answer = solver.photo(pixels)
-        else:
-            answer = solver.panorama(pixels, picture.crop)
+        pixels = as_shot(picture, ORIENT_WIDTH)
+        try:
+            if picture.kind is Kind.FLAT:
+                answer = solver.photo(pixels)
+            elif picture.kind is Kind.CYLINDER:
+                answer = solver.photo(pixels, Surface.CYLINDER)
+            else:
+                answer = solver.panorama(pixels, picture.crop, near)
+        except NoMatch as error:
+            raise NoMatch(" ".join([str(error), *self._missing(position)])) from error
         if picture.crop_is_guess and not answer.doubts:
-            answer = replace(answer, doubts=("No tag says where this strip's horizon is.",))
-        return replace(answer, notes=self._notes(position, answer.orientation))
+            answer = replace(
+                answer, doubts=("No tag says where this strip's horizon is.",), cue=None
+            )
+        return replace(answer, notes=self._notes(position, answer))
 
     def ask_network(self, picture: Picture, position: Position) -> NetworkAnswer:
         """The published network's own answer, with its attention. This loads torch."""
@@ -110,21 +137,25 @@ class Orienter:
         self._recent.append(ground := self.dem.around(place, cancelled))
         return ground
 
-    def _notes(self, position: Position, orientation: Orientation) -> tuple[str, ...]:
-        notes = []
-        if shift_m := orientation.eye.shift_m:
-            there = position.moved(orientation.eye.east_m, orientation.eye.north_m)
+    def _notes(self, position: Position, answer: Answer) -> tuple[str, ...]:
+        notes, best = [], answer.orientation
+        if shift_m := best.eye.shift_m:
+            there = position.moved(best.eye.east_m, best.eye.north_m)
             notes.append(f"The skyline fits better from {shift_m:.0f} m away, near {there}.")
-        half_deg = (orientation.hfov_deg or 360) / 2
-        bearings = [math.radians(orientation.heading_deg + half_deg * k / 4) for k in range(-4, 5)]
-        in_view = (
+        # If the direction is in doubt, the land that the picture shows may lie in any other.
+        missing = self._missing(position, None if answer.needs_review else best)
+        return (*notes, *missing, *self.dem.problems[:3])
+
+    def _missing(self, position: Position, view: Orientation | None = None) -> list[str]:
+        heading_deg, width_deg = (view.heading_deg, view.width_deg or 360) if view else (0, 360)
+        spots = (
             position.moved(far_m * math.sin(bearing), far_m * math.cos(bearing))
-            for bearing in bearings
+            for bearing in np.radians(heading_deg + np.linspace(-0.5, 0.5, 17) * width_deg)
             for far_m in _MISSED_WITHIN_M
         )
-        if missing := [spot for spot in in_view if not self.dem.covers(spot)]:
-            notes.append(
-                "Land within 20 km in this view is missing from the elevation model: "
-                f"{what_to_add(self.dem.tiles, missing)}."
-            )
-        return (*notes, *self.dem.problems[:3])
+        if not (missing := [spot for spot in spots if not self.dem.covers(spot)]):
+            return []
+        return [
+            f"Land within 20 km{' in this view' * bool(view)} is missing from the elevation model: "
+            f"{what_to_add(self.dem.tiles, missing)}."
+        ]

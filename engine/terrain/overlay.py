@@ -53,9 +53,11 @@ def compass_ticks(orientation: Orientation, camera: Projection) -> list[tuple[in
     return ticks
 
 
-def save_overlay(path: Path, overlay: np.ndarray, *, overwrite: bool = False) -> None:
-    """The file holds no metadata, so it gives away no position."""
+def save_overlay(
+    path: Path, overlay: np.ndarray, *, overwrite: bool = False, source: Path | None = None
+) -> None:
+    """It holds no metadata, so it gives away no position, and is as private as its `source`."""
     if path.suffix.lower() not in _FORMATS:
         raise UprightError(f"{path}: an overlay is saved as .png, .jpg or .webp.")
-    with atomic_output(path, overwrite=overwrite) as file:
+    with atomic_output(path, overwrite=overwrite, like=source.stat() if source else None) as file:
         Image.fromarray(overlay).save(file, _FORMATS[path.suffix.lower()], quality=92)

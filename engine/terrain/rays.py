@@ -1,7 +1,7 @@
 """Compiled ray marching over the packed layers of a `Ground`.
 
 `land` is (cells, table, polynomial, top): see `Ground.pack`. An eye is metres east, north and
-above the ground. Slopes are tangents of the elevation angle.
+above the ground, and how far it sees. Slopes are tangents of the elevation angle.
 """
 
 import math
@@ -85,7 +85,7 @@ def _trace(land: Land, eye: np.ndarray, bearing: float, seen: np.ndarray) -> int
     eye_m = height(land, eye[0], eye[1]) + eye[2]
     sin, cos, shift = math.sin(bearing), math.cos(bearing), math.hypot(eye[0], eye[1])
     count, best, distance, layer = 0, -1e3, NEAR_M, 0
-    while distance < SIGHT_M and count < len(seen):
+    while distance < eye[3] and count < len(seen):
         if layer + 1 < len(table) and distance + shift > table[layer].reach:
             layer += 1
         sight_m = eye_m + distance * (best + distance * DROP_PER_M2)

@@ -8,7 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Perspective, Projection
+from upright360.engine.sphere.projection import (
+    WHOLE,
+    Crop,
+    Cylinder,
+    Equirect,
+    Perspective,
+    Projection,
+)
 from upright360.engine.terrain.ground import Ground, Horizon, Relief
 from upright360.engine.terrain.orientation import (
     AS_STATED,
@@ -23,6 +30,8 @@ _SHORTEST_RIDGE = 12  # headings
 
 def camera_for(orientation: Orientation, width: int, height: int, crop: Crop = WHOLE) -> Projection:
     """How the pixels of a picture, shown at any size, lie around the camera."""
+    if sweep := orientation.sweep:
+        return Cylinder.of(width, height, sweep.span_deg, sweep.horizon)
     if orientation.hfov_deg is None:
         return Equirect(width, height, crop)
     return Perspective(width, height, orientation.hfov_deg)

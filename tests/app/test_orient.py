@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from tests.oracles import exiftool, needs
-from tests.terrains import HOME, shoot, write_mountains
+from tests.terrains import HOME, save_tagged, shoot, write_mountains
 from upright360.app.cli import main
-from upright360.engine.files.read import read_header
+from upright360.engine.files.read import read_header, read_picture
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.terrain.orientation import Orientation
+from upright360.engine.terrain.orientation import Orientation, Sweep
 
 POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
 AT_HOME = ["--lat", str(HOME.latitude), "--lon", str(HOME.longitude)]
@@ -46,6 +46,8 @@ def test_each_file_gets_an_answer_or_an_error(capsys, dem, photo, tmp_path):
     assert "no position" in bare["error"]
     assert good.pop("file") == str(photo)
     assert good.pop("needs_review") is False
+    assert good.pop("span") is None
+    assert 0.1 < good.pop("uncertainty") < 2
     assert good == pytest.approx({"yaw": 123, "pitch": 18, "roll": -4, "fov": 45}, abs=0.3)
 
 
@@ -101,6 +103,23 @@ def test_a_panorama_has_angles_and_no_field_of_view(capsys, dem, tmp_path):
     assert "it needs more of tile N46E008;" in err
 
 
+def test_a_sweep_gets_its_span_and_its_copy_is_placed_by_it(capsys, dem, tmp_path):
+    """Its lens suggests another span, and it was held looking up."""
+    truth = Orientation(200, Tilt.from_angles(1, -2), sweep=Sweep(160, 0.7))
+    pixels, copy = shoot(dem, truth, (1500, 500)), tmp_path / "copy.jpg"
+    sweep = save_tagged(tmp_path / "sweep.jpg", pixels, photo_tags={0xA401: 6, 0xA405: 32})
+    _, (row,), _ = orient(capsys, dem, sweep, "-o", copy, "--overlay", tmp_path / "lines.png")
+    assert (row["yaw"], row["pitch"], row["roll"], row["span"]) == pytest.approx(
+        (200, 1, -2, 160), abs=0.4
+    )
+    assert not row["needs_review"]
+    placed = read_picture(copy)
+    assert not placed.span_is_guess
+    assert (placed.crop.width * 360, placed.grid.horizon) == pytest.approx((160, 0.7), rel=0.02)
+    with Image.open(tmp_path / "lines.png") as overlay:
+        assert overlay.size == (1500, 500)
+
+
 def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_path):
     wide, copy = tmp_path / "18 by 9.jpg", tmp_path / "copy.jpg"
     Image.fromarray(shoot(dem, POSE, (720, 360))).save(wide)
@@ -116,6 +135,8 @@ def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_pa
     [
         (["--lat", "46.5"], 2, "together"),
         (["--lat", "146.5", "--lon", "8"], 2, "latitude"),
+        (["--span", "400"], 2, "span"),
+        (["--sweep", "--fov", "50"], 2, "for sweeps"),
         (["--fov", "200"], 2, "field of view"),
         (["-o", "x/same.jpg", "--overlay", "x/../x/Same.jpg", "--overwrite"], 2, "cannot both"),
         (["--lat", "-32,6", "--lon", "-70.1"], 1, "S33W071"),

@@ -16,12 +16,16 @@ from upright360.engine.jobs.adjustment import Adjustment, Stretch
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
+from upright360.engine.terrain.cue import Skyline
 from upright360.engine.upright.estimate import Estimate, Outcome
 
 
 @lru_cache(maxsize=512)
 def without(estimate: Estimate, dropped: tuple[Stretch, ...]) -> Estimate:
     return without(estimate, dropped[:-1]).without(dropped[-1].trace) if dropped else estimate
+
+
+with_cue = lru_cache(maxsize=4096)(Estimate.with_cue)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,8 @@ class Entry:
     def direction(self) -> Direction:
         tagged = self.facts.tags.position if self.facts else None
         position, own = self.adjustment.position or tagged, self.adjustment.orientation
-        if own and (own.hfov_deg is None) == self.is_photo:
+        is_sweep = self.facts is not None and self.facts.kind is Kind.CYLINDER
+        if own and (bool(own.hfov_deg), bool(own.sweep)) != (self.is_photo, is_sweep):
             own = None  # it was set while the picture was treated as another kind
         sighting = self.sightings.get((position, self.crop)) if position else None
         return Direction(tagged, position, sighting, own)
@@ -79,9 +84,24 @@ class Entry:
 
     @property
     def estimate(self) -> Estimate | None:
-        """Without the evidence that the user has dropped."""
+        """With the terrain's skyline, and without the evidence that the user has dropped."""
         found, dropped = self.lead.own_estimate, self.adjustment.dropped
+        if found and (skyline := self.lead.skyline):
+            found = with_cue(found, skyline)
         return without(found, dropped) if found and dropped else found
+
+    @property
+    def skyline(self) -> Skyline | None:
+        if not (self.sightings and self.facts) or self.facts.crop_is_guess:
+            return None
+        return answer.cue if (answer := self.direction.answer) else None
+
+    @property
+    def needs_sighting(self) -> bool:
+        """A panorama waits for its estimate, which is quicker and is all that most can get."""
+        is_ready = self.is_photo or (self.own_estimate is not None and self.lead is self)
+        direction = self.direction if is_ready and not self.missing else None
+        return bool(direction and direction.position and not direction.sighting)
 
     @property
     def needs_survey(self) -> bool:

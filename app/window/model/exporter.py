@@ -84,11 +84,11 @@ class Exporter(QObject):
             return
         report, still_open = self._queue[0], self._document.tally.rows
         awaited = self._awaited
-        if awaited and awaited in still_open and not self._estimator.are_settled([awaited]):
+        if awaited and awaited in still_open and not self._is_settled(awaited):
             return
         entries = [entry for entry in report.order.entries if entry in still_open]
         self._estimator.hurry(entries)
-        unsettled = (e for e in reversed(entries) if not self._estimator.are_settled([e]))
+        unsettled = (e for e in reversed(entries) if not self._is_settled(e))
         self._awaited = next(unsettled, None)
         if self._awaited:
             return
@@ -97,6 +97,10 @@ class Exporter(QObject):
             entries = [entry for entry in entries if not entry.needs_check]
         report.failures += [entry.delivery.refusal for entry in entries if entry.delivery.refusal]
         self._start(report.order, [entry for entry in entries if not entry.delivery.refusal])
+
+    def _is_settled(self, entry: Entry) -> bool:
+        awaits_terrain = entry.is_panorama and entry.lead in self._document.tally.unsighted
+        return self._estimator.are_settled([entry]) and not awaits_terrain
 
     def _start(self, order: Order, entries: list[Entry]) -> None:
         protected = [entry.path for entry in self._document.entries]

@@ -32,14 +32,13 @@ class Tally:
             state, key = self._counted[entry] = entry.state, entry.key
             self.states[state] += 1
             self.by_key[key][entry] = None
-            direction = entry.direction if entry.is_photo and not entry.missing else None
             stands_for_set = entry is next(
                 (mate for mate in entry.bracket if mate in self.rows and not mate.obstacle), entry
             )
             for group, belongs in (
                 (self.unread, entry.needs_survey),
                 (self.unestimated, entry.needs_estimate),
-                (self.unsighted, direction and direction.position and not direction.sighting),
+                (self.unsighted, entry.needs_sighting),
                 (self.doubtful, entry.needs_check and not entry.obstacle and stands_for_set),
             ):
                 if belongs:

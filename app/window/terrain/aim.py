@@ -16,6 +16,7 @@ from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import (
     MAX_FOV_DEG,
     MIN_FOV_DEG,
+    SPANS_DEG,
     Orientation,
     bearing_and_elevation,
     towards,
@@ -47,6 +48,9 @@ def turned(start: Orientation, right_deg: float, up_deg: float, roll_deg: float)
 
 def zoomed(start: Orientation, factor: float) -> Orientation:
     """Makes the overlay `factor` times as large."""
+    if sweep := start.sweep:
+        span_deg = min(max(sweep.span_deg / factor, SPANS_DEG[0]), SPANS_DEG[1])
+        return replace(start, sweep=replace(sweep, span_deg=span_deg))
     if start.hfov_deg is None:
         return start
     hfov_deg = 2 * math.degrees(math.atan(math.tan(math.radians(start.hfov_deg) / 2) / factor))
@@ -154,7 +158,8 @@ class Aim(QObject):
         """Gives a panorama's sliders the tilt, and the heading that puts north in the middle."""
         if self.finder.entry and (found := self.finder.entry.direction.orientation):
             yaw_deg = math.remainder(-found.heading_deg, 360)
-            self._document.set_tilt("Level by Terrain", found.tilt, yaw_deg=yaw_deg)
+            span = {"span_deg": found.sweep.span_deg} if found.sweep else {}
+            self._document.set_tilt("Level by Terrain", found.tilt, yaw_deg=yaw_deg, **span)
             self.finder.show_panoramas(False)
 
     def _follow(self) -> None:

@@ -53,6 +53,6 @@ class Compass(QWidget):
                 accent.setAlpha(90)
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(accent)
-                wide_deg = shown.hfov_deg or 0
+                wide_deg = shown.width_deg or 0
                 first_deg = 90 - shown.heading_deg - wide_deg / 2
                 painter.drawPie(dial, round(16 * first_deg), round(16 * wide_deg))

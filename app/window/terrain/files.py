@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.terrain.finder import Finder
+from upright360.app.window.terrain.finder import Finder, Reading
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.files import output
 from upright360.engine.files.direction import Facing
@@ -45,6 +46,8 @@ class Files(QObject):
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
                 task = Task(source, path, kind=kind, facing=facing, stamp=stamp)
+                if sweep := found.sweep:
+                    task = replace(task, span_deg=sweep.span_deg, horizon=sweep.horizon)
                 options = ExportOptions(overwrite=overwrite)
                 return run_task(task, options=options, protected=protected).notices
 
@@ -53,12 +56,12 @@ class Files(QObject):
     def save_overlay(self) -> None:
         entry, land = self._finder.entry, self._finder.land.value
         if entry and land and (found := entry.direction.orientation):
-            source, kind, crop = entry.path, entry.adjustment.kind, entry.crop
+            source, crop = Reading.of(entry), entry.crop
             protected = self._open_paths
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:
                 Inputs(protected).refuse(path)
-                land.save_overlay(source, kind, found, crop, path, overwrite)
+                land.save_overlay(source, found, crop, path, overwrite)
                 return ()
 
             self._save("Save Overlay", entry, "_overlay.jpg", write)

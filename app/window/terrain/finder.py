@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -14,8 +15,11 @@ from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.workers import Job, Latest, Workers, explain
 from upright360.engine.errors import Cancelled
+from upright360.engine.files.picture import Kind, Picture
+from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.position import Position
-from upright360.engine.terrain.orientation import AS_STATED, Orientation
+from upright360.engine.sphere.projection import Cylinder
+from upright360.engine.terrain.orientation import AS_STATED, Orientation, Sweep
 
 if TYPE_CHECKING:
     from upright360.app.window.terrain.land import Attention, Elevation, Land
@@ -23,6 +27,22 @@ if TYPE_CHECKING:
 NO_MODEL = "No elevation model has been chosen."
 _SETTING = "terrain/elevation"
 _USUAL_FOV_DEG = 60.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read an entry's picture, for a lane."""
+
+    path: Path
+    kind: Kind | None
+    span_deg: float | None
+
+    @classmethod
+    def of(cls, entry: Entry) -> Reading:
+        return cls(entry.path, entry.adjustment.kind, entry.adjustment.span_deg)
+
+    def __call__(self, width: int) -> Picture:
+        return read_picture(self.path, kind=self.kind, span_deg=self.span_deg, min_width=width)
 
 
 class _Model:
@@ -83,7 +103,11 @@ class Finder(QObject):
             return entry.direction.orientation
         tags = entry.facts.tags
         hfov_deg = (tags.hfov_deg or _USUAL_FOV_DEG) if entry.is_photo else None
-        return Orientation(tags.compass_deg or 0.0, entry.correction.tilt, hfov_deg)
+        sweep = None
+        if entry.facts.kind is Kind.CYLINDER:
+            grid = Cylinder(entry.facts.width, entry.facts.height, entry.crop)
+            sweep = Sweep(entry.crop.width * 360, grid.horizon)
+        return Orientation(tags.compass_deg or 0.0, entry.correction.tilt, hfov_deg, sweep=sweep)
 
     def choose_model(self, path: Path) -> None:
         """Choosing the same one again finds the tiles that have been added to it."""
@@ -113,10 +137,10 @@ class Finder(QObject):
             eye = entry.direction.orientation.eye if entry.direction.orientation else AS_STATED
             self.land.want((model, position, eye), lambda: model.opened.land(position, eye))
             if self._wants_attention and entry.is_photo:
-                path, kind = entry.path, entry.adjustment.kind
+                source = Reading.of(entry)
                 self.attention.want(
                     (model, position, entry, entry.revision),
-                    lambda: model.opened.attention(path, kind, position),
+                    lambda: model.opened.attention(source, position),
                 )
             else:
                 self.attention.drop()
@@ -143,7 +167,7 @@ class Finder(QObject):
             self._search(self._model, *first)
 
     def _search(self, model: _Model, entry: Entry, position: Position) -> None:
-        path, kind, revision = entry.path, entry.adjustment.kind, entry.revision
+        source, revision = Reading.of(entry), entry.revision
         self._searching, crop = (entry, position), entry.crop
 
         def progressed(share: float) -> None:
@@ -155,7 +179,7 @@ class Finder(QObject):
             def report(share: float) -> None:
                 job.post(partial(progressed, share))
 
-            return Sighting(model.opened.search(path, kind, position, crop, job, report))
+            return Sighting(model.opened.search(source, position, crop, job, report))
 
         def done(sighting: Sighting | None) -> None:
             self._searching = None

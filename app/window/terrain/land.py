@@ -14,16 +14,15 @@ import numpy as np
 from PySide6.QtGui import QColor, QImage
 
 from upright360.app.window.model.drawing import to_qimage
+from upright360.app.window.terrain.finder import Reading
 from upright360.app.workers import Job
 from upright360.engine.errors import Progress
-from upright360.engine.files.picture import Kind, Picture
-from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.projection import Crop, Equirect
 from upright360.engine.terrain import overlay
 from upright360.engine.terrain.answer import Answer
 from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
-from upright360.engine.terrain.orienter import ORIENT_WIDTH, Orienter
+from upright360.engine.terrain.orienter import ORIENT_WIDTH, Orienter, as_shot
 from upright360.engine.terrain.scene import Scene, camera_for, outline
 
 _ATTENTION_RGB = 255, 40, 200
@@ -58,16 +57,15 @@ class Land:
 
     def save_overlay(
         self,
-        source: Path,
-        kind: Kind | None,
+        source: Reading,
         found: Orientation,
         crop: Crop,
         path: Path,
         overwrite: bool,
     ) -> None:
-        pixels = _read(source, kind).display(2 * ORIENT_WIDTH)
+        pixels = as_shot(source(2 * ORIENT_WIDTH), 2 * ORIENT_WIDTH)
         pixels = overlay.draw_overlay(pixels, found, self.scene, crop)
-        overlay.save_overlay(path, pixels, overwrite=overwrite)
+        overlay.save_overlay(path, pixels, overwrite=overwrite, source=source.path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +76,6 @@ class Attention:
     """The network's own answer."""
 
 
-def _read(path: Path, kind: Kind | None) -> Picture:
-    return read_picture(path, kind=kind, min_width=ORIENT_WIDTH)
-
-
 class Elevation:
     """One elevation model. Every call blocks."""
 
@@ -90,14 +84,14 @@ class Elevation:
 
     def search(
         self,
-        path: Path,
-        kind: Kind | None,
+        source: Reading,
         position: Position,
         crop: Crop,
         job: Job,
         progress: Progress,
     ) -> Answer:
-        picture = replace(_read(path, kind), crop=crop)
+        self._orienter.dem.require(position)  # most panoramas need not even be read
+        picture = replace(source(ORIENT_WIDTH), crop=crop)
         return self._orienter.orient(picture, position, progress=progress, cancelled=job.cancelled)
 
     def land(self, position: Position, eye: Eye) -> Land:
@@ -107,8 +101,8 @@ class Elevation:
         scene.spot(np.array([0.0, 1.0, 0.0]))  # and this one may have to compile
         return Land(scene, to_qimage(relief.shaded()), relief.grid)
 
-    def attention(self, path: Path, kind: Kind | None, position: Position) -> Attention:
-        found = self._orienter.ask_network(_read(path, kind), position)
+    def attention(self, source: Reading, position: Position) -> Attention:
+        found = self._orienter.ask_network(source(ORIENT_WIDTH), position)
         alpha = cv2.convertScaleAbs(found.attention, alpha=170)
         rgba = cv2.merge([*(np.full_like(alpha, value) for value in _ATTENTION_RGB), alpha])
         image = QImage(

@@ -69,15 +69,18 @@ def _note(entry: Entry, finder: Finder) -> list[str]:
         return ["The direction is as you set it."]
     if sighting.answer is None:
         return [sighting.problem, _BY_HAND]
-    doubts = sighting.answer.doubts if entry.direction.is_doubtful else ()
-    return [*doubts, _ACCEPT] if doubts else ["The red line should lie on the skyline."]
+    answer = sighting.answer
+    if entry.direction.is_doubtful:
+        return [*answer.doubts, _ACCEPT]
+    within = f"Good to about {degrees(answer.uncertainty_deg, 1)}. " * (not answer.needs_review)
+    return [f"{within}The red line should lie on the skyline."]
 
 
 def _choices(answer: Answer | None) -> list[str]:
     choices = []
     for rank, candidate in enumerate(answer.candidates if answer else ()):
         found = candidate.orientation
-        lens = f", {degrees(found.hfov_deg, 0)} wide" if found.hfov_deg else ""
+        lens = f", {degrees(found.width_deg, 0)} wide" if found.width_deg else ""
         name = f"Runner-up {rank}" if rank else "Best"
         choices.append(f"{name}: {degrees(found.heading_deg, 0)}{lens}")
     return choices

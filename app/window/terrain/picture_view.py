@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 
 from upright360.app.window.model.drawing import to_qimage
 from upright360.app.window.model.preview import Preview, Source
+from upright360.app.window.model.survey import Facts
 from upright360.app.window.terrain.aim import Aim, Point, aimed, turned, zoomed
 from upright360.app.window.terrain.view import (
     TerrainView,
@@ -21,9 +23,21 @@ from upright360.app.window.views.controls import describe
 from upright360.app.window.views.dragging import Drag, is_near
 from upright360.app.window.views.pane import Pane, fitted
 from upright360.app.workers import Latest
+from upright360.engine.files.picture import Kind
+from upright360.engine.sphere.projection import Cylinder
+from upright360.engine.sphere.resample import resample
 from upright360.engine.terrain.orientation import Orientation
 
 _MAX_ZOOM = 16.0
+
+
+def _as_shot(pixels: np.ndarray, facts: Facts | None) -> QImage:
+    """A sweep goes back onto its cylinder, whose span the search may change."""
+    if facts and facts.kind is Kind.CYLINDER:
+        width = pixels.shape[1]
+        grid = Cylinder(width, max(1, round(width * facts.height / facts.width)), facts.crop)
+        pixels = resample(pixels, np.eye(3), grid, crop=facts.crop)
+    return to_qimage(pixels)
 
 
 class PictureView(TerrainView):
@@ -145,7 +159,8 @@ class PictureView(TerrainView):
             width = self.frame.width() * self.devicePixelRatioF()
             self._preview.require(width)
             level = source.level(width)
-            self._next.want((source, level.shape), lambda: (source, to_qimage(level)))
+            facts = source.entry.facts
+            self._next.want((source, level.shape), lambda: (source, _as_shot(level, facts)))
         else:
             self._next.drop()
         self.update()

@@ -15,21 +15,25 @@ import numpy as np
 from upright360.engine.terrain.compiled import compiled
 from upright360.engine.terrain.ground import HEADINGS, Horizon
 from upright360.engine.terrain.orientation import bearing_and_elevation, towards
-from upright360.engine.terrain.skyline.evidence import EdgePoints
+from upright360.engine.terrain.skyline.evidence import EdgePoints, Surface
 
 _ZOOM_STEP = 1.07
+_SPAN_STEP = 1.035
+_SWEEP_LEANS_RAD = np.radians([-6, -3, 0, 3, 6])
 _ROLLS_RAD = np.radians(np.arange(-17.5, 18, 2.5))
 _STRIDES = np.array([2, 3, 4, 6, 8, 12, 16, 24])  # divisors of HEADINGS
 _BIN_PX = 7
 _MOST_BINS = 256
 _PANORAMA_CONE_DEG = 40.0
 
-Poses = tuple[np.ndarray, np.ndarray]
-"""Rotations (n, 3, 3) from the picture to the world, and zooms (n)."""
+Poses = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Rotations (n, 3, 3) from the picture to the world, zooms (n) and lifts (n)."""
+Prior = Callable[[np.ndarray, float], np.ndarray]
+"""The log prior of headings in degrees, under one zoom."""
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Slide:
     """Attitudes of one lens, with the picture's points as each attitude would place them."""
 
     columns: np.ndarray
@@ -47,17 +51,16 @@ class Sweep:
     @classmethod
     def of(
         cls,
-        points: np.ndarray,
+        evidence: EdgePoints,
         count: int,
         poses: Callable[[np.ndarray, np.ndarray], Poses],
         bin_height: float,
         reach: float,
         keep: int,
-    ) -> Sweep:
-        turns, zooms = poses(np.arange(count), np.zeros(count))
-        turns[:, :, 1] *= zooms[:, None]
+    ) -> Slide:
+        points, (turns, zooms, lifts) = evidence.sparse, poses(np.arange(count), np.zeros(count))
         (bearing, elevation), (bearing_on, elevation_on) = (
-            bearing_and_elevation(rays @ turns.mT)
+            bearing_and_elevation(evidence.bent(rays, zooms, lifts) @ turns.mT)
             for rays in (points[:, :3], points[:, :3] + points[:, 3:6])
         )
         height = _mercator(elevation)
@@ -68,7 +71,7 @@ class Sweep:
         columns = np.rint(bearing / math.tau * HEADINGS / stride).astype(int) % (HEADINGS // stride)
         return cls(columns, marks, stride, bin_height, reach, keep, poses)
 
-    def best(self, horizon: Horizon) -> Poses:
+    def best(self, horizon: Horizon, prior: Prior) -> Poses:
         """The `keep` best poses that face different ways."""
         elevation, slope = horizon.crests[:, 0, 0], horizon.crests[:, 0, 1]
         doubled = 2 * np.arctan(slope / np.cos(elevation))
@@ -80,26 +83,32 @@ class Sweep:
         score, attitude, shift = found
         rivals = np.max([np.roll(score, step) for step in range(-4, 5)], axis=0)
         peaks = np.flatnonzero((score == rivals) & (score > 0))
-        peaks = peaks[np.argsort(-score[peaks])[: self.keep]]
-        turns, zooms = self.poses(attitude[peaks].astype(int), shift[peaks])
-        return _about(2, -peaks * math.tau / len(score)) @ turns, zooms
+        turns, zooms, lifts = self.poses(attitude[peaks].astype(int), shift[peaks])
+        headings = peaks * math.tau / len(score)
+        # This score is rough, so the prior decides more here than it does later.
+        merit = (
+            np.log(score[peaks]) + prior(np.degrees(headings), zooms[0] if len(zooms) else 1) / 8
+        )
+        kept = np.argsort(-merit)[: self.keep]
+        return _about(2, -headings[kept]) @ turns[kept], zooms[kept], lifts[kept]
 
 
-def photo_sweeps(evidence: EdgePoints, zooms: tuple[float, float], horizon: Horizon) -> list[Sweep]:
-    """A sweep for each lens between two zooms, at every pitch that could show this skyline."""
-    points = evidence.sparse
+def lens_slides(evidence: EdgePoints, zooms: tuple[float, float], horizon: Horizon) -> list[Slide]:
+    """A slide for each lens between two zooms, at every pitch that could show this skyline."""
+    points, is_flat = evidence.sparse, evidence.surface is Surface.PLANE
     pivot = float(np.average(points[:, 2], weights=points[:, 6] + 1e-9))
     low, high = np.nanquantile(horizon.skyline_rad, [0, 1]) + np.radians([-2, 2])
-    count = round(math.log(zooms[1] / zooms[0], _ZOOM_STEP)) + 1
+    count = round(math.log(zooms[1] / zooms[0], _ZOOM_STEP if is_flat else _SPAN_STEP)) + 1
+    slide = _flat_slide if is_flat else _cylinder_slide
     return [
-        _lens_sweep(evidence, zoom, pivot, low, high, max(6, 200 // count))
+        slide(evidence, zoom, pivot, low, high, max(6, min(200 // count, 30)))
         for zoom in np.geomspace(*zooms, count)
     ]
 
 
-def _lens_sweep(
+def _flat_slide(
     evidence: EdgePoints, zoom: float, pivot: float, low: float, high: float, keep: int
-) -> Sweep:
+) -> Slide:
     """Attitudes are rolls about the pivot, a point amid the skyline, and bands of its elevation."""
     bands = math.ceil((high - low) / min(0.06 / math.atan(1 / zoom), 0.7))
     band = (high - low) / bands
@@ -111,14 +120,29 @@ def _lens_sweep(
         elevations = np.arctan(np.sinh(_mercator(middles[chosen]) + shifts))
         zooms = zoom * np.cos(middles[chosen]) / np.cos(elevations)
         to_pivot = _about(0, -np.arctan(pivot / zooms))
-        return _about(0, elevations) @ _about(1, rolls[chosen]) @ to_pivot, zooms
+        return _about(0, elevations) @ _about(1, rolls[chosen]) @ to_pivot, zooms, 0 * zooms
 
     bin_height = _BIN_PX * evidence.pixel / zoom
     reach = band / 2 / math.cos(max(-low, high)) + 2 * bin_height
-    return Sweep.of(evidence.sparse, len(rolls), poses, bin_height, reach, keep)
+    return Slide.of(evidence, len(rolls), poses, bin_height, reach, keep)
 
 
-def panorama_sweeps(evidence: EdgePoints) -> list[Sweep]:
+def _cylinder_slide(
+    evidence: EdgePoints, zoom: float, pivot: float, low: float, high: float, keep: int
+) -> Slide:
+    """Attitudes are leans of the cylinder's axis. A shift lifts the picture along that axis."""
+    pitch, roll = (axis.ravel() for axis in np.meshgrid(_SWEEP_LEANS_RAD, _SWEEP_LEANS_RAD))
+    middle = _mercator(np.array([low, high])).mean()
+
+    def poses(chosen: np.ndarray, shifts: np.ndarray) -> Poses:
+        turns = _about(0, pitch[chosen]) @ _about(1, roll[chosen])
+        return turns, np.full(len(chosen), zoom), np.sinh(middle + shifts) - pivot / zoom
+
+    bin_height = 1.5 * _BIN_PX * evidence.pixel / zoom
+    return Slide.of(evidence, len(pitch), poses, bin_height, (high - low) / 2 + 0.15, keep)
+
+
+def panorama_slides(evidence: EdgePoints) -> list[Slide]:
     """Every tilt within the cone, about 2° apart."""
     axis = np.radians(np.arange(-_PANORAMA_CONE_DEG, _PANORAMA_CONE_DEG + 1, 2))
     pitch, roll = (
@@ -126,9 +150,10 @@ def panorama_sweeps(evidence: EdgePoints) -> list[Sweep]:
     )
 
     def poses(chosen: np.ndarray, _: np.ndarray) -> Poses:
-        return _about(0, pitch[chosen]) @ _about(1, roll[chosen]), np.ones(len(chosen))
+        turns = _about(0, pitch[chosen]) @ _about(1, roll[chosen])
+        return turns, np.ones(len(chosen)), np.zeros(len(chosen))
 
-    return [Sweep.of(evidence.sparse, len(pitch), poses, 0.015, 0.045, 30)]
+    return [Slide.of(evidence, len(pitch), poses, 0.015, 0.045, 30)]
 
 
 def even_ups() -> np.ndarray:

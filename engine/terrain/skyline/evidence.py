@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from enum import IntEnum
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from upright360.engine.sphere.projection import Equirect, Perspective, Projection
+from upright360.engine.sphere.projection import Perspective, Projection
 from upright360.engine.terrain.skyline.edges import Edges, find_edges
 from upright360.engine.terrain.skyline.weights import EdgeWeights
 
 PHOTO_PX = 512
-"""The long side at which a photo's edges are found."""
+"""The least long side at which a photo's edges are found."""
+_PX_PER_DEG = 12
+_SWEEP_PX = 2048
 _RIDGE_AS_SKYLINE = 0.4  # against clouds, the skyline looks like a ridge
 _SKYLINE_AS_RIDGE = 0.3
 _FAINT = 0.03
 
 
-def working_size(photo: np.ndarray) -> np.ndarray:
-    scale = PHOTO_PX / max(photo.shape[:2])
+class Surface(IntEnum):
+    """What the picture's pixels lie on."""
+
+    PLANE = 0
+    CYLINDER = 1
+    SPHERE = 2
+
+
+def working_size(photo: np.ndarray, long_px: int = PHOTO_PX) -> np.ndarray:
+    scale = long_px / max(photo.shape[:2])
     size = [max(1, round(side * scale)) for side in photo.shape[1::-1]]
     return cv2.resize(photo, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
@@ -31,7 +43,8 @@ class EdgePoints:
     and its chance of having sky above it.
 
     A photo's rays are (x, 1, z), with x from -1 to 1 across it. Multiplying the 1 by the *zoom*,
-    1 / tan(hfov / 2), gives any lens. A panorama's rays are unit vectors, and its zoom is 1.
+    1 / tan(hfov / 2), gives any lens. A sweep's are the same, then raised by a *lift* and bent
+    round a cylinder whose radius is the zoom. A sphere's rays are unit vectors, and its zoom is 1.
     """
 
     sparse: np.ndarray
@@ -39,16 +52,24 @@ class EdgePoints:
     dense: np.ndarray
     pixel: float
     """The size of a pixel, in the rays' units."""
-    is_photo: bool
+    surface: Surface
+    tallness: float
+    """The picture's height over its width."""
 
     @classmethod
-    def of_photo(cls, photo: np.ndarray, weights: EdgeWeights) -> EdgePoints:
-        image = working_size(photo)
+    def of_photo(
+        cls, photo: np.ndarray, weights: EdgeWeights, surface: Surface, likely_deg: float | None
+    ) -> EdgePoints:
+        """A lens that is known to be wide gets more pixels, as its skyline may be low and far."""
+        lens_px = min(max(round((likely_deg or 0) * _PX_PER_DEG), PHOTO_PX), 2 * PHOTO_PX)
+        image = working_size(photo, lens_px if surface is Surface.PLANE else _SWEEP_PX)
         camera = Perspective(image.shape[1], image.shape[0], 90)
-        return cls.of_edges(find_edges(image), camera, weights)
+        return cls.of_edges(find_edges(image), camera, weights, surface)
 
     @classmethod
-    def of_edges(cls, edges: Edges, camera: Projection, weights: EdgeWeights) -> EdgePoints:
+    def of_edges(
+        cls, edges: Edges, camera: Projection, weights: EdgeWeights, surface: Surface
+    ) -> EdgePoints:
         chances = weights(edges.features)
         chances[:, 1] **= 2  # rock and forest are full of faint false ridges
         kept = chances.max(axis=1, initial=0) > _FAINT
@@ -58,15 +79,22 @@ class EdgePoints:
             camera.directions(x, y),
             camera.directions(x + np.cos(angle), y + np.sin(angle)),
         )
-        is_photo = not isinstance(camera, Equirect)
-        if is_photo:
+        if surface is not Surface.SPHERE:
             rays, ahead = rays / rays[:, 1:2], ahead / ahead[:, 1:2]
         as_skyline, as_ridge = chances @ [1, _RIDGE_AS_SKYLINE], chances @ [_SKYLINE_AS_RIDGE, 1]
         points = np.column_stack([rays, ahead - rays, as_skyline, as_ridge, chances[:, 0]])
-        more = 1 if is_photo else 2
-        sparse = _thinned(points, x, y, as_skyline, 8 * more, 112 * more)
-        dense = _thinned(points, x, y, chances.sum(axis=1), 3, 500 * more * more)
-        return cls(sparse, dense, (2 if is_photo else math.tau) / camera.width, is_photo)
+        more = min(max(camera.width, camera.height) / PHOTO_PX, 2)
+        sparse = _thinned(points, x, y, as_skyline, round(8 * more), round(112 * more))
+        dense = _thinned(points, x, y, chances.sum(axis=1), 3, round(500 * more * more))
+        pixel = (math.tau if surface is Surface.SPHERE else 2) / camera.width
+        return cls(sparse, dense, pixel, surface, camera.height / camera.width)
+
+    def bent(self, rays: np.ndarray, zoom: ArrayLike, lift: ArrayLike) -> np.ndarray:
+        """The directions of rays (n, 3) under lenses (...), as (..., n, 3) of any length."""
+        (x, y, z), zoom, lift = rays.T, np.asarray(zoom)[..., None], np.asarray(lift)[..., None]
+        if self.surface is Surface.CYLINDER:
+            return np.stack([np.sin(x / zoom), np.cos(x / zoom), z / zoom + lift], axis=-1)
+        return np.stack(np.broadcast_arrays(x, y * zoom, z), axis=-1)
 
     @property
     def skyline_px(self) -> float:

@@ -1,8 +1,9 @@
-"""Decides how far to search, which fit to believe, and whether to doubt it."""
+"""Decides how far to search, and turns what it then believes into an answer."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,15 +12,18 @@ import numpy as np
 from upright360.engine.errors import CancelCheck, Progress, UprightError
 from upright360.engine.sphere.projection import WHOLE, Crop, Equirect
 from upright360.engine.sphere.resample import resample
-from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
 from upright360.engine.terrain.answer import Answer, Candidate
+from upright360.engine.terrain.cue import Skyline
 from upright360.engine.terrain.ground import Ground, Horizon
-from upright360.engine.terrain.orientation import AS_STATED, MAX_FOV_DEG, MIN_FOV_DEG, Eye
-from upright360.engine.terrain.skyline.coarse import Sweep, even_ups, panorama_sweeps, photo_sweeps
+from upright360.engine.terrain.orientation import AS_STATED, Eye
+from upright360.engine.terrain.skyline.belief import RIVAL_DEG, Belief, log_odds
+from upright360.engine.terrain.skyline.coarse import Slide, even_ups, lens_slides, panorama_slides
 from upright360.engine.terrain.skyline.edges import find_edges
-from upright360.engine.terrain.skyline.evidence import EdgePoints
-from upright360.engine.terrain.skyline.fit import Fit, zoom_of
-from upright360.engine.terrain.skyline.search import RIVAL_DEG, Search, distinct
+from upright360.engine.terrain.skyline.evidence import EdgePoints, Surface
+from upright360.engine.terrain.skyline.fit import Fit
+from upright360.engine.terrain.skyline.priors import NO_HINTS, Hints, Priors
+from upright360.engine.terrain.skyline.search import Search
 from upright360.engine.terrain.skyline.weights import EdgeWeights
 
 PANORAMA_PX = 2048
@@ -28,49 +32,16 @@ _CANDIDATES = 5
 _LEAST_SKYLINE_PX = 40
 _FLAT_RAD = math.radians(0.05)
 _RING_M = 200.0
-_EDGE_OF_SEARCH_M = 300.0
-_CLEAR = 0.27
-"""With this confidence at the stated position, no other position is searched in full."""
-_SURE = 0.2
-_GOOD_SCORE = 0.36
-_WORTH_MOVING = 1.25
-"""Errors of the elevation model alone can make a wrong position score a fifth better."""
-_HINT_BONUS = 1.1
+_HAZY_SIGHT_M = 12_000.0
+_SAME_LOOK_DEG = 15.0
+_WORTH_A_LOOK = 0.2
+_RIVALS = 12
+_CLEAR = 0.99
+"""With this confidence, no other lens, position or side up is searched in full."""
 
 
-@dataclass(frozen=True)
-class Hints:
-    """Only `fov_deg` binds. The rest come from tags, which cropping or a magnet can make wrong."""
-
-    fov_deg: float | None = None
-    likely_fov_deg: float | None = None
-    compass_deg: float | None = None
-    altitude_m: float | None = None
-
-    def zooms(self) -> tuple[float, float]:
-        if self.fov_deg is None:
-            return zoom_of(MAX_FOV_DEG), zoom_of(MIN_FOV_DEG)
-        if not MIN_FOV_DEG <= self.fov_deg <= MAX_FOV_DEG:
-            raise UprightError(
-                f"A field of view lies between {MIN_FOV_DEG:g}° and {MAX_FOV_DEG:g}°, "
-                f"not at {self.fov_deg:g}°."
-            )
-        return zoom_of(self.fov_deg), zoom_of(self.fov_deg)
-
-    def agrees_with_lens(self, fit: Fit) -> bool:
-        likely = self.fov_deg or self.likely_fov_deg
-        return likely is not None and abs(fit.zoom / zoom_of(likely) - 1) < 0.08
-
-    def prior(self, fit: Fit) -> float:
-        # A long lens has so many places to look that one of them often matches by chance.
-        lens = _HINT_BONUS if self.agrees_with_lens(fit) else min(1, (10 / fit.zoom) ** 0.15)
-        if self.compass_deg is None:
-            return lens
-        off_deg = math.remainder(fit.orientation(False).heading_deg - self.compass_deg, 360)
-        return lens * (_HINT_BONUS if abs(off_deg) < 20 else 1)
-
-
-NO_HINTS = Hints()
+class NoMatch(UprightError):
+    """The land offers nothing to match, which more of the elevation model might change."""
 
 
 @dataclass(frozen=True)
@@ -81,28 +52,39 @@ class Solver:
     progress: Progress = lambda _: None
     cancelled: CancelCheck | None = None
 
-    def photo(self, pixels: np.ndarray) -> Answer:
+    def photo(self, pixels: np.ndarray, surface: Surface = Surface.PLANE) -> Answer:
         """`pixels` are 8-bit RGB, upright, of any size."""
-        zooms, horizon = self.hints.zooms(), self._horizon()
-        evidence = _with_skyline(EdgePoints.of_photo(pixels, self.weights))
-        search = Search(evidence, self.ground, zooms, self.cancelled)
-        return self._solve(search, horizon, photo_sweeps(evidence, zooms, horizon), np.eye(3))
+        zooms, horizon = self.hints.zooms(surface), self._horizon()
+        likely_deg = self.hints.fov_deg or self.hints.likely_fov_deg
+        evidence = _with_skyline(EdgePoints.of_photo(pixels, self.weights, surface, likely_deg))
+        search = Search(evidence, self.ground, Priors(self.hints, surface), self.cancelled)
+        lenses = [each for each in (self.hints.likely_zooms(surface), zooms) if each]
+        stages = (lens_slides(evidence, each, horizon) for each in lenses)
+        return _answer(search, self._believe(search, horizon, stages), np.eye(3))
 
-    def panorama(self, pixels: np.ndarray, crop: Crop = WHOLE) -> Answer:
-        """Edges are judged with the sky on top, so a rough look first finds which way is up."""
-        horizon, looks = self._horizon(), []
-        for up in even_ups():
+    def panorama(self, pixels: np.ndarray, crop: Crop = WHOLE, near: Tilt | None = None) -> Answer:
+        """Edges are judged with the sky on top, so a rough look first finds which way is up.
+
+        With a tilt that it is `near`, the search is brief, as it will often be in vain.
+        """
+        horizon, looks, ups = self._horizon(), [], even_ups()
+        if near:
+            ups = np.array([near.vector, ups[0]][: 1 + (near.angle_to(LEVEL) > _SAME_LOOK_DEG)])
+        for up in ups:
             frame = Tilt.from_vector(up).matrix
             search = self._levelled(pixels, crop, frame, PANORAMA_PX // 2)
-            fits = search.everywhere(AS_STATED, horizon, panorama_sweeps(search.evidence))
+            fits = search.everywhere(AS_STATED, horizon, panorama_slides(search.evidence))
             looks += [replace(fit, matrix=fit.matrix @ frame) for fit in fits]
-            if _is_clear(distinct(looks, RIVAL_DEG, 2)):
+            if (belief := _belief(search, looks)).confidence > _CLEAR:
                 break
-        frame = Tilt.from_vector(distinct(looks, 0, 1)[0].matrix[2]).matrix if looks else np.eye(3)
+        if near and belief.confidence < _WORTH_A_LOOK:
+            raise NoMatch(
+                "Little of the skyline matches: it may be hidden, or the position may be wrong."
+            )
+        frame = Tilt.from_vector(belief.best.matrix[2]).matrix if looks else np.eye(3)
         search = self._levelled(pixels, crop, frame, PANORAMA_PX)
-        _with_skyline(search.evidence)
-        solver = replace(self, hints=Hints(altitude_m=self.hints.altitude_m))
-        return solver._solve(search, horizon, panorama_sweeps(search.evidence), frame)
+        stages = [panorama_slides(_with_skyline(search.evidence))]
+        return _answer(search, self._believe(search, horizon, stages), frame)
 
     def _levelled(self, pixels: np.ndarray, crop: Crop, frame: np.ndarray, width: int) -> Search:
         scale = width * crop.width / pixels.shape[1]
@@ -115,53 +97,45 @@ class Solver:
             ones = np.ones(pixels.shape[:2], np.uint8)
             valid = resample(ones, frame.T, band, crop=crop, interpolation="nearest")
         edges = find_edges(resample(pixels, frame.T, band, crop=crop), valid)
-        evidence = EdgePoints.of_edges(edges, band, self.weights)
-        return Search(evidence, self.ground, (1.0, 1.0), self.cancelled)
+        evidence = EdgePoints.of_edges(edges, band, self.weights, Surface.SPHERE)
+        return Search(evidence, self.ground, Priors(NO_HINTS, Surface.SPHERE), self.cancelled)
 
     def _horizon(self) -> Horizon:
         horizon, where = self.ground.horizon(), self.ground.position
         skyline = horizon.skyline_rad[np.isfinite(horizon.skyline_rad)]
         if not len(skyline):
-            raise UprightError(f"The elevation model ends within 300 m of {where}.")
+            raise NoMatch(f"The elevation model ends within 300 m of {where}.")
         if skyline.std() < _FLAT_RAD:
-            raise UprightError(f"The land around {where} is flat: there is no skyline to match.")
+            raise NoMatch(f"The land around {where} is flat: there is no skyline to match.")
         return horizon
 
-    def _solve(
-        self, search: Search, horizon: Horizon, sweeps: list[Sweep], frame: np.ndarray
-    ) -> Answer:
+    def _believe(self, search: Search, horizon: Horizon, stages: Iterable[list[Slide]]) -> Belief:
+        """Looks further, through each stage's lenses and then from elsewhere, until it is clear."""
         self.progress(0.1)
-        found = search.everywhere(AS_STATED, horizon, sweeps)
-        for eye in self._raised_eyes():
-            found += search.everywhere(eye, self.ground.horizon(eye), sweeps)
-        fits, followed = self._ranked(found), 1
-        if not _is_clear(fits):
+        views = {AS_STATED: horizon} | {
+            eye: self.ground.horizon(eye) for eye in self._raised_eyes()
+        }
+        found, tried, followed = [], [], 1
+        for slides in stages:
+            tried.append(slides)
+            for eye, seen in views.items():
+                found += search.everywhere(eye, seen, slides)
+            if _belief(search, found).confidence > _CLEAR:
+                break
+        else:
+            hazy = self.ground.horizon(sight_m=_HAZY_SIGHT_M)
+            found += search.everywhere(AS_STATED, hazy, tried[0])
             for number, eye in enumerate(self._ring_eyes()):
                 self.progress(0.25 + 0.1 * number)
-                found += search.everywhere(eye, self.ground.horizon(eye), sweeps)
-            fits, followed = self._ranked(found), 3
+                found += search.everywhere(eye, self.ground.horizon(eye), tried[0])
+            followed = 3
         self.progress(0.7)
-        fits = self._ranked([*(_placed(search, fit) for fit in fits[:followed]), *fits[followed:]])
-        if not fits:
-            raise UprightError("Nothing in the picture matches the terrain's skyline.")
-        confidence = _lead([self._merit(fit) for fit in fits])
-        doubts = _doubts(fits[0], confidence)
-        fits[0] = search.polished(fits[0])
+        rivals = _belief(search, found).fits
+        if not rivals:
+            raise NoMatch("Nothing in the picture matches the terrain's skyline.")
+        places = [fit for rival in rivals[:followed] for fit in search.nearby(rival)]
         self.progress(1.0)
-        candidates = tuple(
-            Candidate(
-                replace(fit, matrix=fit.matrix @ frame).orientation(search.evidence.is_photo),
-                self._merit(fit),
-            )
-            for fit in fits
-        )
-        return Answer(candidates, confidence, doubts)
-
-    def _merit(self, fit: Fit) -> float:
-        return fit.score * self.hints.prior(fit)
-
-    def _ranked(self, fits: list[Fit]) -> list[Fit]:
-        return distinct(fits, RIVAL_DEG, _CANDIDATES, self._merit)
+        return Belief([*places, *rivals[followed:]], search.priors, search.evidence)
 
     def _raised_eyes(self) -> list[Eye]:
         """A drone, a tower or a cable car. Smaller differences are the error of the altitude."""
@@ -174,43 +148,27 @@ class Solver:
         return [eye for eye in eyes if math.isfinite(self.ground.height_m(eye.east_m, eye.north_m))]
 
 
-def _placed(search: Search, fit: Fit) -> Fit:
-    """The fit from the stated position, unless another one nearby explains much more."""
-    around = search.nearby(fit)
-    best = max(around, key=lambda f: f.score * (1 - (f.eye.shift_m / 1500) ** 2))
-    stated = [f for f in around if not f.eye.shift_m and f.score * _WORTH_MOVING >= best.score]
-    # Even where the stated position is kept: a gain that the edge cut short can be of any size.
-    peaks_at_edge = best.eye.shift_m >= _EDGE_OF_SEARCH_M
-    return replace(max(stated, key=lambda f: f.score, default=best), peaks_at_edge=peaks_at_edge)
+def _belief(search: Search, fits: list[Fit]) -> Belief:
+    return Belief(search.distinct(fits, RIVAL_DEG, _RIVALS), search.priors, search.evidence)
+
+
+def _answer(search: Search, belief: Belief, frame: np.ndarray) -> Answer:
+    best, *others = search.distinct(belief.fits, RIVAL_DEG, _CANDIDATES)
+    candidates = tuple(
+        Candidate(
+            replace(fit, matrix=fit.matrix @ frame).orientation(search.evidence),
+            math.exp(log_odds(rank, search.priors) - log_odds(best, search.priors)),
+        )
+        for fit, rank in zip([search.polished(best), *others], [best, *others], strict=True)
+    )
+    found, cue = candidates[0].orientation, None
+    if found.hfov_deg is None and not belief.doubts:
+        turn = heading_matrix(found.heading_deg)[:2, :2]
+        cue = Skyline(found.tilt.vector, turn.T @ belief.tilt_covariance @ turn, found.heading_deg)
+    return Answer(candidates, belief.confidence, belief.doubts, (), belief.uncertainty_deg, cue)
 
 
 def _with_skyline(evidence: EdgePoints) -> EdgePoints:
     if evidence.skyline_px < _LEAST_SKYLINE_PX:
         raise UprightError("No skyline is visible in the picture.")
     return evidence
-
-
-def _lead(scores: list[float]) -> float:
-    if len(scores) < 2 or scores[0] <= 0:
-        return 0.0
-    return min(max(1 - scores[1] / scores[0], 0.0), 1.0)
-
-
-def _is_clear(fits: list[Fit]) -> bool:
-    lead = _lead([fit.score for fit in fits])
-    return lead > _CLEAR and _matches_enough(fits[0], lead)
-
-
-def _matches_enough(best: Fit, lead: float) -> bool:
-    """Half as much will do where nothing else comes near, as in a partly hidden panorama."""
-    return best.score > _GOOD_SCORE * (0.5 if lead > 0.5 else 1)
-
-
-def _doubts(best: Fit, confidence: float) -> tuple[str, ...]:
-    if not _matches_enough(best, confidence):
-        return ("Little of the skyline matches: it may be hidden, or the position may be wrong.",)
-    if confidence < _SURE:
-        return ("Another direction fits almost as well; check the position, and the overlay.",)
-    if best.peaks_at_edge:
-        return ("The position may be off by 300 m or more; check it.",)
-    return ()

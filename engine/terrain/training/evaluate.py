@@ -50,6 +50,7 @@ class Trial:
     """180 where there was no answer."""
     heading_error_deg: float
     is_accepted: bool
+    uncertainty_deg: float
     seconds: float
 
 
@@ -66,6 +67,7 @@ class Summary:
     accepted: int
     """How many were not marked for review."""
     accepted_over_2_deg: int
+    within_uncertainty: int
     median_seconds: float
     most_seconds: float
 
@@ -82,6 +84,7 @@ class Summary:
             {limit: int((errors <= limit).sum()) for limit in LIMITS_DEG},
             sum(trial.is_accepted for trial in trials),
             sum(trial.is_accepted and trial.error_deg > 2 for trial in trials),
+            sum(trial.error_deg <= trial.uncertainty_deg for trial in trials),
             float(np.median(seconds)),
             float(seconds.max()),
         )
@@ -113,8 +116,11 @@ def synthetic_cases(
                     truth, tilt=Tilt.from_angles(*rng.uniform(-25, 25, 2)), hfov_deg=None
                 )
             relief = synthetic.relief_for(ground, camera, truth)
-            pixels = synthetic.photograph(relief, camera, truth, rng, scenery).pixels
-            yield Case(region.name, pixels, dem, position, truth)
+            shot = synthetic.photograph(relief, camera, truth, rng, scenery)
+            if spheres:
+                directions = camera.all_directions() @ truth.matrix.T
+                shot = synthetic.among_trees(synthetic.before_clouds(shot, rng), directions, rng)
+            yield Case(region.name, shot.pixels, dem, position, truth)
 
 
 def skyline_method(paths: list[Path], on_leak: Callable[[], None]) -> Method:
@@ -145,21 +151,20 @@ def network_method(path: Path, device: str, *, first_stage: bool = False) -> Met
 
 def run_trials(cases: Iterable[Case], method: Method, shift_m: float, rng: Rng) -> Iterator[Trial]:
     for case in cases:
-        position = _shifted(case, shift_m, rng) if shift_m else case.position
+        position = shifted(case, shift_m, rng) if shift_m else case.position
         start = perf_counter()
         try:
             answer = method(case, case.dem.around(position))
         except UprightError:
-            yield Trial(case.region, 180, 180, False, perf_counter() - start)
+            yield Trial(case.region, 180, 180, False, 180, perf_counter() - start)
             continue
         best, seconds = answer.orientation, perf_counter() - start
         turn_deg = abs(math.remainder(best.heading_deg - case.truth.heading_deg, 360))
-        yield Trial(
-            case.region, best.angle_to(case.truth), turn_deg, not answer.needs_review, seconds
-        )
+        error_deg, is_accepted = best.angle_to(case.truth), not answer.needs_review
+        yield Trial(case.region, error_deg, turn_deg, is_accepted, answer.uncertainty_deg, seconds)
 
 
-def _shifted(case: Case, shift_m: float, rng: Rng) -> Position:
+def shifted(case: Case, shift_m: float, rng: Rng) -> Position:
     """That far off in a random direction, but inside the elevation model."""
     for bearing in rng.uniform(0, math.tau, 100):
         position = case.position.moved(shift_m * math.sin(bearing), shift_m * math.cos(bearing))

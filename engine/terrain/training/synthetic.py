@@ -79,8 +79,9 @@ def random_camera(long_side_px: int, fov_deg: tuple[float, float], rng: Rng) -> 
 
 def relief_for(ground: Ground, camera: Projection, pose: Orientation) -> Relief:
     """Just the part of the panorama that a camera sees, at its resolution."""
-    if isinstance(camera, Equirect):
-        return ground.relief(Equirect(camera.width * 2, camera.height * 2), pose.eye)
+    if not isinstance(camera, Perspective):
+        width = round(camera.width / camera.crop.width)
+        return ground.relief(Equirect(width * 2, width), pose.eye)
     x, y = np.linspace(0, camera.width, 9), np.linspace(0, camera.height, 9)[:, None]
     bearing, elevation = bearing_and_elevation(camera.directions(x, y) @ pose.tilt.matrix.T)
     left, top = pose.heading_deg / 360 + 0.5 + bearing.min() / math.tau, elevation.max() / math.pi
@@ -145,6 +146,20 @@ def before_clouds(shot: Photograph, rng: Rng) -> Photograph:
     shade = shade[..., None] * np.array([1, 0.92, 0.75], np.float32)
     white = rng.uniform(150, 235) + rng.uniform(-5, 14) * np.array([-1, 0, 1], np.float32) + shade
     return replace(shot, pixels=cv2.convertScaleAbs(_over(shot.pixels, white, cover)))
+
+
+def among_trees(shot: Photograph, directions: np.ndarray, rng: Rng) -> Photograph:
+    """The same panorama from among conifers. `directions` are its pixels' in the world."""
+    size, (bearing, elevation) = shot.hidden.shape[::-1], bearing_and_elevation(directions)
+    turn, count = np.linspace(-math.pi, math.pi, 2000), rng.integers(8, 30)
+    tips = rng.uniform(0.1, 0.9, (count, 1)) ** 1.5
+    away = np.abs((turn - rng.uniform(0, math.tau, (count, 1)) + math.pi) % math.tau - math.pi)
+    outline = (tips - away * rng.uniform(4, 8, (count, 1))).max(axis=0)
+    is_tree = elevation + 0.04 * _noise(size, rng, 0.2) < np.interp(bearing, turn, outline)
+    is_tree &= elevation > -0.3
+    needles = np.exp(0.5 * _noise(size, rng, 0.2))[..., None] * rng.uniform(0.6, 1.3) * (35, 55, 30)
+    pixels = cv2.convertScaleAbs(_over(shot.pixels, needles, is_tree))
+    return replace(shot, pixels=pixels, hidden=shot.hidden | is_tree)
 
 
 def _over(back: np.ndarray, front: np.ndarray, cover: np.ndarray) -> np.ndarray:

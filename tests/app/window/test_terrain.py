@@ -14,12 +14,14 @@ from PySide6.QtWidgets import QLineEdit
 
 from tests import terrains
 from tests.app.window.driver import RIGHT, pause, pixels_of, until
-from tests.terrains import HOME
+from tests.terrains import HOME, save_tagged
 from upright360.app.window.terrain.aim import aimed
+from upright360.engine.files.metadata.record import read_record
 from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.projection import Perspective
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import Answer, Candidate
+from upright360.engine.terrain.cue import Skyline
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Orientation, towards
 from upright360.engine.terrain.orienter import Orienter
@@ -28,14 +30,6 @@ POSE = Orientation(178, Tilt.from_angles(12, 3), 50)
 OTHER = Orientation(40, Tilt.from_angles(8, 0), 35)
 SURE = Answer((Candidate(POSE, 2), Candidate(OTHER, 1)), 0.9)
 UNSURE = Answer((Candidate(OTHER, 2), Candidate(POSE, 2)), 0.1, ("Another fits as well.",))
-
-
-def save_photo(path, pixels, position=HOME):
-    exif = Image.Exif()
-    if position:
-        exif[0x8825] = {1: "N", 2: (position.latitude, 0, 0), 3: "E", 4: (position.longitude, 0, 0)}
-    Image.fromarray(pixels).save(path, quality=92, exif=exif)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +72,7 @@ def hiker(user, dem):
 
 @pytest.fixture
 def page(hiker, search, photos, pixels):
-    hiker.open(save_photo(photos / "peak.jpg", pixels))
+    hiker.open(save_tagged(photos / "peak.jpg", pixels))
     return drawn(hiker)
 
 
@@ -122,7 +116,7 @@ def is_red(shot, point):
 
 
 def test_an_ordinary_photo_is_led_to_its_direction(user, start, dem, photos, pixels):
-    user.open(save_photo(photos / "peak.jpg", pixels, None))
+    user.open(save_tagged(photos / "peak.jpg", pixels, None))
     page = user.window.terrain
     assert user.window.page is page and user.states == ["No position"]
     assert "Where it was taken" in page.panel.note.text()
@@ -164,7 +158,7 @@ def test_lines_outline_and_pointer_show_the_terrain(hiker, page, dem):
 
 
 def test_a_portrait_photos_whole_outline_shows(hiker, search, photos, pixels):
-    hiker.open(save_photo(photos / "tall.jpg", pixels[:, 128:384]))
+    hiker.open(save_tagged(photos / "tall.jpg", pixels[:, 128:384]))
     strip, camera = drawn(hiker).panorama, Perspective(256, 384, POSE.hfov_deg)
     shot = pixels_of(strip.grab().toImage())
     for y in (-0.5, 383.5):
@@ -176,7 +170,7 @@ def test_a_portrait_photos_whole_outline_shows(hiker, search, photos, pixels):
 
 
 def test_a_position_typed_without_enter_stays_with_its_photo(user, photos, pixels, shoot):
-    user.open(save_photo(photos / "a.jpg", pixels, None), shoot("b.png"))
+    user.open(save_tagged(photos / "a.jpg", pixels, None), shoot("b.png"))
     user.fill(user.window.terrain.panel.position, "46.5, 8.5", "PgDown")
     first, second = user.document.entries
     until(lambda: first.direction.position == HOME)
@@ -241,7 +235,7 @@ def test_pins_solve_a_wrong_answer_and_are_kept(hiker, page, start):
 
 def test_a_doubt_is_settled_by_a_runner_up_before_it_is_exported(hiker, search, photos, pixels):
     search.answers["b.jpg"] = UNSURE
-    hiker.open(save_photo(photos / "a.jpg", pixels), save_photo(photos / "b.jpg", pixels[::-1]))
+    hiker.open(save_tagged(photos / "a.jpg", pixels), save_tagged(photos / "b.jpg", pixels[::-1]))
     assert hiker.states == ["Oriented", "Check this"]
     out = photos / "out"
 
@@ -270,7 +264,7 @@ def test_a_doubt_is_settled_by_a_runner_up_before_it_is_exported(hiker, search, 
 def test_a_late_answer_stays_with_its_picture_and_place(hiker, search, photos, pixels, qapp):
     search.gate.clear()
     search.answers = {"a.jpg": UNSURE, "b.jpg": UNSURE}
-    hiker.drop(save_photo(photos / "a.jpg", pixels), save_photo(photos / "b.jpg", pixels[::-1]))
+    hiker.drop(save_tagged(photos / "a.jpg", pixels), save_tagged(photos / "b.jpg", pixels[::-1]))
     until(lambda: search.asked == ["a.jpg"])
     qapp.clipboard().setText("https://www.openstreetmap.org/#map=15/46.51/8.52")
     hiker.press("Ctrl+V", "PgDown")
@@ -288,7 +282,7 @@ def test_a_late_answer_stays_with_its_picture_and_place(hiker, search, photos, p
 
 
 def test_bad_input_is_named(hiker, photos, pixels, tmp_path):
-    hiker.open(save_photo(photos / "far.jpg", pixels, replace(HOME, latitude=27.5)))
+    hiker.open(save_tagged(photos / "far.jpg", pixels, replace(HOME, latitude=27.5)))
     page = hiker.window.terrain
     until(lambda: "needs tile N27E008" in page.panel.note.text())
     assert hiker.states == ["No direction"] and not page.commands.save_copy.isEnabled()
@@ -320,7 +314,7 @@ def test_the_copy_and_the_overlay_are_saved_but_never_over_the_original(hiker, p
 
 
 def test_a_typed_position_goes_into_the_copies(hiker, search, photos, pixels, qapp):
-    hiker.open(save_photo(photos / "bare.jpg", pixels, None))
+    hiker.open(save_tagged(photos / "bare.jpg", pixels, None))
     qapp.clipboard().setText("46.51, 8.52")
     hiker.press("Ctrl+V")
     drawn(hiker)
@@ -334,8 +328,8 @@ def test_a_typed_position_goes_into_the_copies(hiker, search, photos, pixels, qa
 def test_a_panorama_takes_north_and_tilt_into_the_sliders(hiker, search, dem, photos):
     truth = Orientation(250, Tilt.from_angles(7, -5))
     search.answers["top.jpg"] = Answer((Candidate(truth, 1),), 0.1, ("It is hazy.",))
-    hiker.open(save_photo(photos / "top.jpg", terrains.shoot(dem, truth, (512, 256))))
-    assert hiker.window.page is hiker.page and not search.asked
+    hiker.open(save_tagged(photos / "top.jpg", terrains.shoot(dem, truth, (512, 256))))
+    assert hiker.window.page is hiker.page
     hiker.press("6")
     page = drawn(hiker)
     assert not page.commands.save_copy.isEnabled()
@@ -348,6 +342,19 @@ def test_a_panorama_takes_north_and_tilt_into_the_sliders(hiker, search, dem, ph
     assert truth.matrix @ hiker.entry.correction.matrix == pytest.approx(np.eye(3))
     hiker.press("Ctrl+Z")
     assert hiker.angles == (0, 0, 0)
+
+
+def test_the_skyline_levels_a_panorama_with_no_click(hiker, search, script, dem, photos):
+    truth = Orientation(250, Tilt.from_angles(7, -5))
+    skyline = Skyline(truth.tilt.vector, np.eye(2) * 0.05**2, 250)
+    search.answers["top.jpg"] = Answer((Candidate(truth, 1),), 1, cue=skyline)
+    script.answers["top.jpg"] = Tilt.from_angles(3, -1), 6
+    hiker.open(save_tagged(photos / "top.jpg", terrains.shoot(dem, truth, (512, 256))))
+    until(lambda: "terrain's skyline" in hiker.panel.verdict.text())
+    assert hiker.states == ["Levelled"]
+    hiker.export(photos / "out")
+    record = read_record(read_picture(photos / "out" / "top.jpg").metadata.xmp)
+    assert record.correction.tilt.angle_to(truth.tilt) < 0.05
 
 
 def test_attention_tints_the_panorama(hiker, page):

@@ -50,7 +50,7 @@ def test_tags_are_read(tmp_path):
         path = save(tmp_path / "b.jpg", exif=cameras.exif(gear_360=gear_360))
         assert read_header(path).tags.sensor_tilt.angle_to(TILT) < 1e-6
     assert read_header(tag(path, "-FocalLengthIn35mmFormat=19")).tags.hfov_deg == pytest.approx(
-        91, 0.01
+        84.7, 0.01
     )
 
 

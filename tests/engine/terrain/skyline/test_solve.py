@@ -17,7 +17,8 @@ from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Eye, Orientation
-from upright360.engine.terrain.skyline.solve import Hints, Solver
+from upright360.engine.terrain.skyline.priors import Hints
+from upright360.engine.terrain.skyline.solve import Solver
 from upright360.engine.terrain.skyline.weights import EdgeWeights
 
 WEIGHTS = EdgeWeights.load()
@@ -57,15 +58,16 @@ def test_a_position_that_is_250_m_off_is_found(mountains, ground):
     assert np.hypot(found.eye.east_m - 150, found.eye.north_m - 200) < 100
 
 
-def test_a_position_beyond_the_search_is_marked_although_the_stated_one_is_kept(tmp_path):
-    """Among distant peaks, no position within reach gains enough to be moved to."""
+def test_a_position_that_is_600_m_off_is_within_the_uncertainty(tmp_path):
+    """Among distant peaks, many positions fit nearly as well."""
     far = write_raster(tmp_path / "a.tif", mountain_heights() * 2, from_origin(7.5, 47.5, 1 / 200))
     ground = Dem(far).around(HOME)
     solver, truth = Solver(ground, WEIGHTS, Hints(40)), aimed(ground, 0, 0, 40)
-    assert not solver.photo(shoot(far, truth)).needs_review
+    placed = solver.photo(shoot(far, truth))
+    assert not placed.needs_review
     answer = solver.photo(shoot(far, replace(truth, eye=Eye(600, 0))))
-    assert answer.orientation.eye == Eye()
-    assert answer.doubts == ("The position may be off by 300 m or more; check it.",)
+    assert answer.orientation.angle_to(truth) < answer.uncertainty_deg
+    assert answer.uncertainty_deg > placed.uncertainty_deg
 
 
 def test_an_altitude_lifts_the_eye_of_a_drone(mountains, ground):

@@ -13,10 +13,11 @@ ROW = {"file": "Ö.jpg", "lat": 46.5, "lon": 8.5, "yaw": 1, "pitch": 2, "roll": 
 
 def test_the_area_is_that_under_the_error_curve():
     errors = [0.5, 3, 30, 180]
-    summary = evaluate.Summary.of("a", [evaluate.Trial("a", e, e, e < 10, 1) for e in errors])
+    summary = evaluate.Summary.of("a", [evaluate.Trial("a", e, e, e < 10, 5, 1) for e in errors])
     curve = np.mean(np.array(errors)[:, None] <= np.linspace(0, 180, 10_000), axis=0)
     assert summary.area == pytest.approx(curve.mean(), abs=1e-3)
     assert (summary.within[1], summary.accepted, summary.accepted_over_2_deg) == (1, 2, 1)
+    assert summary.within_uncertainty == 2
 
 
 def test_a_manifest_as_windows_saves_it(tmp_path, mountains):
