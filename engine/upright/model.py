@@ -12,7 +12,7 @@ from upright360.engine.upright.network.config import NetworkConfig
 from upright360.engine.upright.network.horizon_net import HorizonNet
 from upright360.engine.upright.network.strip_head import StripHead
 from upright360.engine.upright.network.trust import EdgeTrust
-from upright360.engine.upright.network.upright_network import UprightNetwork
+from upright360.engine.upright.network.upright_network import EstimatingNetwork, UprightNetwork
 from upright360.resources import LEVELLING_WEIGHTS
 
 _KIND = "levelling"
@@ -37,7 +37,7 @@ class LevellingModel(nn.Module):
         save_weights(path, _KIND, self, facts)
 
 
-def load_model(path: Path, network: type[UprightNetwork] = UprightNetwork) -> LevellingModel:
+def load_model(path: Path, network: type[UprightNetwork] = EstimatingNetwork) -> LevellingModel:
     """The file also holds the paper's angle head, for a `network` that has one."""
 
     def build(facts: Facts, tensors: _Tensors) -> LevellingModel:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
-from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -84,7 +83,7 @@ class VotingL2M(nn.Module):
     def __init__(self, config: NetworkConfig, channels: list[int]) -> None:
         super().__init__()
         self.config = config
-        self.norms = nn.ModuleList(LayerNorm2d(count) for count in channels)
+        self.norms = nn.ModuleList(nn.LayerNorm(count, 1e-6) for count in channels)
         self.mix = nn.Conv2d(sum(channels) + 2, _HIDDEN, 1)
         self.context = nn.Conv2d(_HIDDEN, _HIDDEN, 3, padding=1)
         self.vote = nn.Conv2d(_HIDDEN, 6, 1)
@@ -92,7 +91,10 @@ class VotingL2M(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, features: list[Tensor]) -> Coarse:
-        fine, wide = (norm(level) for norm, level in zip(self.norms, features, strict=True))
+        fine, wide = (
+            norm(level.movedim(1, 3)).movedim(3, 1)
+            for norm, level in zip(self.norms, features, strict=True)
+        )
         cells = torch.cat([fine, functional.interpolate(wide, fine.shape[2:], mode="bilinear")], 1)
         side = self.config.expansion_px // 16
         top = side if self.config.expand_poles else 0

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import timm
 import torch
 from torch import Tensor, nn
 
 from upright360.engine.upright.network import cmmatrix
 from upright360.engine.upright.network.config import NetworkConfig
 from upright360.engine.upright.network.decoder import Decoder
+from upright360.engine.upright.network.encoder import Encoder, from_timm, to_be_filled
 from upright360.engine.upright.network.l2m import Coarse, VotingL2M
 
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -32,15 +32,14 @@ class UprightNetwork(nn.Module):
     def __init__(self, config: NetworkConfig, pretrained: bool = False) -> None:
         super().__init__()
         self.config = config
-        encoder = timm.create_model(
-            config.encoder, pretrained=pretrained, features_only=True, out_indices=(-2, -1)
-        )
-        channels = encoder.feature_info.channels()  # type: ignore[union-attr, operator]
-        self.encoder = encoder
+        self.encoder, channels = self._new_encoder(pretrained)
         self.row_channels = sum(channels)
         self.l2m = _l2m(config, channels)
         self.decoder = Decoder(config)
         self.baseline_decoder = Decoder(replace(config, matrix="2d"))
+
+    def _new_encoder(self, pretrained: bool) -> Encoder:
+        return from_timm(self.config.encoder, pretrained)
 
     def coarse(self, images: Tensor) -> Coarse:
         """The 16×32 CMMatrix. This is the only part that runs in mixed precision."""
@@ -57,3 +56,10 @@ class UprightNetwork(nn.Module):
         """The CMMatrix at its five levels, and the upright image that the finest draws."""
         levels = self.decoder(self.coarse(images).matrix)
         return levels, cmmatrix.apply(levels[-1], images)
+
+
+class EstimatingNetwork(UprightNetwork):
+    """Quick to make, and of use only once it is filled from a weights file."""
+
+    def _new_encoder(self, pretrained: bool) -> Encoder:
+        return to_be_filled(self.config.encoder)
