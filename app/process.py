@@ -25,6 +25,8 @@ _polls: list[list[BaseException]] = []
 def take_over() -> None:
     # By default torch's idle threads spin, on the cores that other files are using.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Or torch hands some CUDA operators to Triton, which fails where there is no C compiler.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
     atexit.register(gc.freeze)  # spares the last search for garbage
 
 

@@ -1,0 +1,23 @@
+import os
+import subprocess
+import sys
+
+from upright360.resources import SAMPLE
+
+AUTOMATIC = """
+import sys
+from upright360.app.cli import main
+
+assert main() == 0
+assert not {"timm", "torchvision", "sympy", "PySide6", "numba"} & set(sys.modules)
+import torch
+
+if hasattr(torch.backends, "python_native"):
+    assert not torch.backends.python_native.get_dsl_operations("triton")
+"""
+
+
+def test_an_automatic_level_needs_neither_timm_nor_a_compiler(tmp_path):
+    words = ["level", SAMPLE, "-o", tmp_path / "level.jpg"]
+    environment = {k: v for k, v in os.environ.items() if k != "TORCH_DISABLE_NATIVE_JIT"}
+    subprocess.run([sys.executable, "-c", AUTOMATIC, *words], check=True, env=environment)
