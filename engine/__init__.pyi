@@ -6,6 +6,9 @@ from .files.picture import Kind as Kind
 from .files.picture import Picture as Picture
 from .files.read import read_picture as read_picture
 from .files.scan import scan as scan
+from .finish.faults.fault import Fault as Fault
+from .finish.faults.fault import Findings as Findings
+from .finish.faults.find import stitch_faults as stitch_faults
 from .finish.finishing import Finishing as Finishing
 from .finish.logo import Logo as Logo
 from .finish.view import View as View

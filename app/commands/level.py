@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -31,6 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="OUT", help="a file for one file, else a folder")
     add("--overwrite", action="store_true", help="replace existing outputs (never an input)")
     add("--report", type=Path, metavar="FILE", help="write a CSV row for each file")
+    add(
+        "--check-stitching",
+        action=BooleanOptionalAction,
+        help="name pictures with a stitching fault (by default, if their tilt is estimated)",
+    )
 
     add = parser.add_argument_group("rotation").add_argument
     add(
@@ -133,7 +138,8 @@ def _is_to_folder(arguments: Namespace) -> bool:
 
 
 def _export_options(arguments: Namespace) -> ExportOptions:
-    return finish_options.export_options(arguments, arguments.overwrite)
+    chosen = finish_options.export_options(arguments, arguments.overwrite)
+    return replace(chosen, check_stitching=arguments.check_stitching)
 
 
 def _unused(arguments: Namespace) -> Iterator[str]:

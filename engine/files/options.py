@@ -28,6 +28,8 @@ class ExportOptions:
     overwrite: bool = False
     metadata_only: bool = False
     """Write the tilt to the pose tags, and leave the pixels alone."""
+    check_stitching: bool | None = None
+    """Search for stitching faults. None does so if the picture's tilt was estimated."""
 
     def __post_init__(self) -> None:
         if self.format is not None:

@@ -54,6 +54,7 @@ def settings_of(task: Task, options: ExportOptions, format: Format, leveller: La
         **vars(options),
         "format": format,
         "overwrite": None,
+        "check_stitching": None,
     }
     return " ".join([*_words(values), *_further_wishes(task)])
 

@@ -18,6 +18,7 @@ from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header
 from upright360.engine.files.scan import Paths, as_paths
 from upright360.engine.files.sidecar import Edit, Sidecars, sidecars
+from upright360.engine.finish.faults.fault import Fault
 from upright360.engine.jobs import current, finishing, rendition
 from upright360.engine.jobs.adjusted import StoredWork
 from upright360.engine.jobs.footprint import memory_needed
@@ -54,6 +55,7 @@ class ExportJob:
     def __init__(self, task: Task, reading: Reading, setup: Setup) -> None:
         self._task, self._reading, self._setup = task, reading, setup
         self._notices: Notices = []
+        self._faults: tuple[Fault, ...] | None = None
         self._options = options = task.options or setup.options
         if task.facing:
             if options.format or options.width:
@@ -175,6 +177,10 @@ class ExportJob:
                     "give angles to change it."
                 )
         record = earlier or record
+        wishes = options.check_stitching, self._setup.options.check_stitching, estimate is not None
+        if next(wish for wish in wishes if wish is not None):
+            findings = reading.stitching(picture, record.correction, feedback.notices)
+            self._faults = findings.faults if findings.checked else None
         if options.metadata_only:
             return rendition.with_tilt_tagged(picture, record.correction.tilt, feedback), record
         rotation = reading.steps.rotation(
@@ -207,6 +213,7 @@ class ExportJob:
             already_done,
             # Someone may have worked on an earlier export, and a new stamp would hide that.
             task.replaces if already_done else self._written,
+            stitch_faults=self._faults,
         )
 
 

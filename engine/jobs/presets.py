@@ -41,7 +41,7 @@ class Preset:
     def under(self, given: ExportOptions) -> ExportOptions:
         """Its options, except where others are given."""
         choices = {name: value for name, value in vars(given).items() if value}
-        if given.metadata_only or (self.options.metadata_only and set(choices) - {"overwrite"}):
+        if given.metadata_only or (self.options.metadata_only and set(choices) & set(_CHOICES)):
             return given
         return replace(self.options, **choices)
 

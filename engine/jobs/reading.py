@@ -12,11 +12,13 @@ from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_header, read_picture, require_panorama
 from upright360.engine.files.sidecar import read_sidecars
 from upright360.engine.files.source import Source, Stamp, stamp_of
+from upright360.engine.finish.faults.fault import Findings
 from upright360.engine.finish.finisher import require_nadir
 from upright360.engine.jobs.finishing import Steps
 from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.projection import Crop
+from upright360.engine.sphere.tilt import Correction
 from upright360.engine.upright.estimate import Estimate
 
 
@@ -31,6 +33,7 @@ class Reading:
         self.steps = Steps()
         self._source: Source | None = None
         self._pictures: dict[tuple[Kind | None, float | None], Picture] = {}
+        self._findings: dict[tuple[Kind, Crop], Findings] = {}
         self._estimates: dict[tuple[Kind, Crop], Estimate] = {}
 
     def load(self) -> None:
@@ -89,6 +92,16 @@ class Reading:
         if (how := (picture.kind, picture.crop)) not in self._estimates:
             self._estimates[how] = leveller.get(cancelled).estimate(picture, cancelled)
         return self._estimates[how]
+
+    def stitching(self, picture: Picture, correction: Correction, notices: Notices) -> Findings:
+        """Searched, and told of, once for all its exports."""
+        from upright360.engine.finish.faults.find import stitch_faults
+
+        if (how := (picture.kind, picture.crop)) not in self._findings:
+            self._findings[how] = found = stitch_faults(picture)
+            if found.faults:
+                notices.append(found.notice(correction))
+        return self._findings[how]
 
     def let_go(self) -> None:
         """An export has what it needs. After the last, the memory is the export's to free."""

@@ -9,6 +9,7 @@ from upright360.engine.files.direction import Facing
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.source import Stamp
+from upright360.engine.finish.faults.fault import Fault
 from upright360.engine.finish.finishing import UNFINISHED, Finishing
 from upright360.engine.jobs.brackets import ExposureSet
 from upright360.engine.jobs.companion import Like
@@ -89,11 +90,13 @@ class Levelled:
     """None unless the tilt was estimated."""
     needs_review: bool
     notices: tuple[str, ...] = ()
-    """A sentence for each thing that could not be carried."""
+    """A sentence for each thing that could not be carried, and for the worst stitching fault."""
     already_done: bool = False
     """An earlier run wrote it, from the same source and settings."""
     stamp: Stamp = field(default=(), compare=False, repr=False)
     """Of the export and its sidecars as they were written, for `Task.replaces`; or empty."""
+    stitch_faults: tuple[Fault, ...] | None = None
+    """Worst first. None if the picture was not searched for them."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Report:
     exported: list[Entry] = field(default_factory=list)
     held_back: list[Entry] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    badly_stitched: list[Entry] = field(default_factory=list)
     notices: dict[str, list[Entry]] = field(default_factory=dict)
     """Each notice, and the pictures that it is about."""
     stopped: str | None = None
@@ -114,7 +115,7 @@ class Exporter(QObject):
         def work(job: Job) -> None:
             for result in level_many(
                 tasks,
-                options=order.options,
+                options=replace(order.options, check_stitching=True),
                 leveller=LevellerFactory(weights=self._weights),
                 protected=protected,
                 progress=lambda share: job.post(partial(self._set_share, share)),
@@ -139,6 +140,7 @@ class Exporter(QObject):
             return
         for listed in (
             report.exported,
+            report.badly_stitched if result.stitch_faults else [],
             *(report.notices.setdefault(n, []) for n in result.notices),
         ):
             if entry not in listed:

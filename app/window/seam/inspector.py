@@ -1,4 +1,4 @@
-"""The seam inspector: its controls, and the measuring behind its plot."""
+"""The seam inspector: the faults found, its controls, and the measuring behind its plot."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.preview import Preview
 from upright360.app.window.seam import measure
+from upright360.app.window.seam.fault_list import FaultList
 from upright360.app.window.seam.mappings import MappingsView
 from upright360.app.window.seam.plot import SeamPlot
 from upright360.app.window.seam.views import Detail, Focus, Overview, Site
@@ -35,6 +36,8 @@ class SeamInspector(QTabWidget):
         self._measured: object = None
         self.overview, self.detail = Overview(preview, self.focus), Detail(preview, self.focus)
         self.plot, self.verdict = SeamPlot(), label()
+        self.found = FaultList(preview)
+        self.found.changed.connect(self._look)
         self.mappings = MappingsView(preview, estimator)
         self._make_controls()
         self.setDocumentMode(True)
@@ -74,7 +77,13 @@ class SeamInspector(QTabWidget):
         describe(self.scale, "Magnification", "Magnification (+ and -)")
         describe(self.along, "Place along the seam", "Step from pole to pole with the arrow keys")
         describe(self.amplify, "Amplify differences", "Show small differences eight times over (A)")
-        describe(self.worst, "Worst place", "Go to the largest step (W)")
+        describe(
+            self.worst,
+            "Worst place",
+            "Go to the worst fault, or else to the largest step on this edge (W)",
+        )
+        for signal in (self.site.activated, self.site.currentIndexChanged, self.along.valueChanged):
+            signal.connect(lambda: self.found.list.setCurrentRow(-1))
         for signal in (
             self.site.currentIndexChanged,
             self.scale.currentIndexChanged,
@@ -97,27 +106,32 @@ class SeamInspector(QTabWidget):
         grid.setContentsMargins(6, 6, 0, 6)
         grid.addLayout(top, 0, 0, 1, 2)
         grid.addWidget(self.overview, 1, 0)
-        grid.addWidget(self.plot, 2, 0)
-        grid.addWidget(self.along, 3, 0)
-        grid.addLayout(bottom, 4, 0)
-        grid.addWidget(self.detail, 1, 1, 4, 1)
-        for index, rows in ((1, 5), (2, 2)):
-            grid.setRowStretch(index, rows)
-            grid.setColumnStretch(index - 1, 1)
+        grid.addWidget(self.found, 2, 0)
+        grid.addWidget(self.plot, 3, 0)
+        grid.addWidget(self.along, 4, 0)
+        grid.addLayout(bottom, 5, 0)
+        grid.addWidget(self.detail, 1, 1, 5, 1)
+        grid.setRowStretch(1, 1)
+        for column in (0, 1):
+            grid.setColumnStretch(column, 1)
         return tab
 
     def _look(self) -> None:
         focus = self.focus
         focus.site, focus.scale = Site(self.site.currentText()), _SCALES[self.scale.currentIndex()]
         focus.along = self.plot.place = self.along.value() / _STEPS
+        focus.fault, self.overview.faults = self.found.chosen, self.found.faults
+        self.worst.setEnabled(bool(self.found.faults or self.plot.profile))
         self.detail.amplify = self.amplify.isChecked()
-        self.along.setEnabled(not focus.pole)
+        self.along.setEnabled(not focus.site.pole)
         self.detail.refresh()
         self.overview.update()
         self._outdate()
 
     def _go_to_worst(self) -> None:
-        if self.plot.profile:
+        if self.found.faults:
+            self.found.list.setCurrentRow(0)
+        elif self.plot.profile:
             self.along.setValue(2 * self.plot.profile.worst + 1)
 
     def _outdate(self) -> None:
@@ -131,7 +145,7 @@ class SeamInspector(QTabWidget):
 
     def _show_profile(self, profile: measure.Profile | None, verdict: str) -> None:
         self.plot.profile = profile
-        self.worst.setEnabled(profile is not None)
+        self.worst.setEnabled(bool(self.found.faults or profile))
         self.verdict.setText(verdict)
         self.plot.update()
 
@@ -140,7 +154,7 @@ class SeamInspector(QTabWidget):
         if not (subject and source and (facts := source.entry.facts)):
             return
         crop, seam = source.entry.crop, self.focus.seam(source.entry)
-        if self.focus.pole:
+        if self.focus.site.pole:
             return self._show_profile(None, "Look for a dot, or a pinch, in the middle.")
         if crop.width < 1 and self.focus.site is Site.SOURCE_EDGE:
             return self._show_profile(None, "The source's edges do not meet, so it has no seam.")

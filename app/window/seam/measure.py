@@ -63,8 +63,8 @@ def verdict(result: Profile, source: Profile) -> str:
     """`source` is the same line, measured in the source's own pixels."""
     worst = result.worst
     if not result.shows_at(worst):
-        return "No seam shows: the step across it is like those beside it."
+        return "At the ±180° edge, the step in brightness is like those beside it."
     across, beside = result.across[worst], result.beside[worst]
-    step = f"A step of {across:.0f} levels, against {beside:.0f} beside it."
+    step = f"At the ±180° edge, a step of {across:.0f} levels, against {beside:.0f} beside it."
     had_it = source.excess[worst] > result.excess[worst] / 2
     return f"{step} The source {'already had it' if had_it else 'does not have it'}."

@@ -16,6 +16,7 @@ from upright360.app.window.views import colours
 from upright360.app.window.views.canvas import Canvas
 from upright360.app.window.views.controls import describe
 from upright360.app.window.views.pane import Pane, centred, fitted, meridian
+from upright360.engine.finish.faults.fault import Fault
 from upright360.engine.sphere.projection import Crop, Equirect, Perspective
 from upright360.engine.sphere.tilt import Tilt
 
@@ -26,6 +27,11 @@ class Site(Enum):
     ZENITH = "Result's zenith"
     NADIR = "Result's nadir"
 
+    @property
+    def pole(self) -> int:
+        """1 at the result's zenith, -1 at its nadir, and 0 on a seam."""
+        return {Site.ZENITH: 1, Site.NADIR: -1}.get(self, 0)
+
 
 @dataclass
 class Focus:
@@ -35,17 +41,20 @@ class Focus:
     along: float = 0.5
     """From 0 at the seam's top pole to 1 at its bottom one."""
     scale: int = 2
+    fault: Fault | None = None
+    """Looked at in place of the site."""
 
     @property
     def pole(self) -> int:
-        """1 at the result's zenith, -1 at its nadir, and 0 on a seam."""
-        return {Site.ZENITH: 1, Site.NADIR: -1}.get(self.site, 0)
+        return 0 if self.fault else self.site.pole
 
     def seam(self, entry: Entry) -> np.ndarray:
         """Takes the frame whose ±180° edge is being inspected to the source's."""
         return np.eye(3) if self.site is Site.SOURCE_EDGE else entry.correction.matrix
 
     def direction(self, entry: Entry) -> np.ndarray:
+        if self.fault:
+            return np.array(self.fault.direction)
         down = math.pi * ((1 - self.pole) / 2 if self.pole else self.along)
         return self.seam(entry) @ [0, -math.sin(down), math.cos(down)]
 
@@ -54,7 +63,9 @@ class Overview(Canvas):
     def __init__(self, preview: Preview, focus: Focus) -> None:
         super().__init__(preview)
         self._focus = focus
-        describe(self, "Seams in the result", "Pink: where the source's edge and poles now lie")
+        self.faults: tuple[Fault, ...] = ()
+        hint = "Pink: where the source's edge and poles now lie. Yellow: the faults listed"
+        describe(self, "Seams in the result", hint)
 
     def lay_out(self, entry: Entry) -> list[Pane]:
         rect = fitted(QRectF(self.rect()))
@@ -65,6 +76,8 @@ class Overview(Canvas):
         pane.draw_curve(painter, edge, colours.SEAM, 2)
         for pole in edge[[0, -1]]:
             pane.draw_ring(painter, pole, colours.SEAM, 4)
+        for fault in self.faults:
+            pane.draw_ring(painter, np.array(fault.direction), colours.HORIZON, 6)
         pane.draw_ring(painter, self._focus.direction(entry), QColor("white"), 9)
 
 
@@ -100,8 +113,8 @@ class Detail(Canvas):
         """The trace, with a wide gap in the middle."""
         focus, rect = self._focus, pane.visible
         middle = pane.point(focus.direction(entry))
-        if focus.pole:
-            painter.setPen(QPen(colours.SEAM, 2))
+        if focus.pole or focus.fault:
+            painter.setPen(QPen(colours.HORIZON if focus.fault else colours.SEAM, 2))
             for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
                 painter.drawLine(QLineF(60 * x, 60 * y, 75 * x, 75 * y).translated(middle))
             return

@@ -20,6 +20,8 @@ def report_text(report: Report) -> tuple[str, list[str]]:
     headline = f"Exported {len(report.exported)} of {total} to {report.order.folder}."
     if report.failures:
         headline += f" {len(report.failures)} failed."
+    if report.badly_stitched:
+        headline += f" {len(report.badly_stitched)} may have a stitching fault: 5 shows it."
     lines = [report.stopped] if report.stopped else []
     if doubts:
         lines.append(f"Exported, but still to check: {', '.join(sorted(doubts))}")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 
-from tests import scenes
+from tests import scenes, stitching
 from tests.app.window.driver import pixels_of, until
 from tests.app.window.test_export import read
 from upright360.app.window.seam import measure
@@ -28,7 +28,8 @@ def inspect(user, shoot, flaw):
 
 def test_a_clean_source_shows_no_seam_and_its_edge_is_traced(user, shoot):
     seams = inspect(user, shoot, 0)
-    assert "No seam" in seams.verdict.text()
+    assert "like those beside it" in seams.verdict.text()
+    until(lambda: "None found" in seams.found.summary.text())
     user.sharp(seams.overview)
     shown = pixels_of(seams.overview.grab().toImage()).astype(int)
     pink = np.argwhere(np.abs(shown - colours.SEAM.getRgb()[:3]).max(2) < 30)[:, ::-1]
@@ -102,3 +103,41 @@ def test_the_three_mappings_are_real_output_and_the_2d_one_cracks(start, levelle
     assert flat.errors_deg.max() > 3 * solid.errors_deg.max()
     assert pixels_of(flat.error_map).max() > 240
     assert not np.array_equal(pixels_of(flat.picture), pixels_of(exact.picture))
+
+
+def test_faults_are_listed_worst_first_visited_and_named_by_the_export(user, shoot, tmp_path):
+    pixels = stitching.broken_sea([(-70, 0.8), (120, 1.6)], 1024)
+    user.open(shoot("broken.png", 3, -2, pixels=pixels))
+    user.press("5")
+    seams = user.page.seams
+    faults, rows = until(lambda: seams.found.faults), seams.found.list
+    assert [rows.item(row).text()[4:] for row in range(rows.count())] == [
+        f" step in the horizon, {abs(fault.place(user.entry.correction)[0]):.0f}° {side}"
+        for fault, side in zip(faults, ("right", "left"), strict=True)
+    ]
+
+    def bearing_on_show():
+        pane = seams.detail.panes[0]
+        east, north, _ = pane.to_source(pane.rect.center()) @ user.entry.correction.matrix
+        return np.degrees(np.arctan2(east, north))
+
+    assert bearing_on_show() == pytest.approx(120, abs=3)
+    user.click(rows.viewport(), rows.visualItemRect(rows.item(1)).center())
+    assert bearing_on_show() == pytest.approx(-70, abs=3)
+    user.click(seams.plot)
+    assert abs(bearing_on_show()) > 170
+    user.click(seams.worst)
+    assert bearing_on_show() == pytest.approx(120, abs=3)
+    user.open(shoot("clean.png", 3, -2, pixels=stitching.sea(1024)))
+    user.click_file(1)
+    assert until(lambda: seams.found.findings).faults == ()
+    assert seams.focus.fault is None
+    said = user.export(tmp_path / "out")
+    assert "1 may have a stitching fault" in said
+    assert "and 1 more. (broken.png)" in said
+
+
+def test_a_picture_that_is_too_small_is_not_called_clean(one):
+    one.press("5")
+    until(lambda: one.page.seams.found.findings)
+    assert "too small to search" in one.page.seams.found.summary.text()

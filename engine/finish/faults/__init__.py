@@ -1,0 +1,1 @@
+"""Finds where a panorama was stitched badly. Start at `find.py`."""
