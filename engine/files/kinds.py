@@ -36,7 +36,7 @@ def placed_picture(
     if kind is Kind.CYLINDER:
         crop, span_is_guess = _cylinder(header, looks, span_deg, notices)
     else:
-        crop, span_is_guess = _crop(header, kind, span_deg), False
+        crop, span_is_guess = _crop(header, looks, kind, span_deg), False
     header = replace(header, notices=tuple(notices))
     is_guess = kind is Kind.STRIP and crop.width == 1
     return Picture(header.path, kind, tuple(layers), crop, is_guess, header, span_is_guess)
@@ -51,14 +51,17 @@ def tagged_area(header: Header, across: int = 1, down: int = 1) -> Area | None:
     return area
 
 
-def _crop(header: Header, kind: Kind, span_deg: float | None) -> Crop:
+def _crop(header: Header, looks: Looks, kind: Kind, span_deg: float | None) -> Crop:
     width, height = header.width, header.height
     if kind is Kind.STRIP:
         share = (span_deg or 360) / 360
         if width / share < 2 * height and not nearly(width / share, 2 * height):
             tall = 2 * height * share / width  # the rows beyond the poles are padding
             return Crop((1 - share) / 2, (1 - tall) / 2, share, tall)
-        return replace(strip_crop(round(width / share), height), left=(1 - share) / 2, width=share)
+        # A drone's panorama lacks the sky, and ends at the point below it.
+        ends_at_nadir = width < 4 * height * share and looks.poles == [False, True]
+        crop = strip_crop(round(width / share), height, 0 if ends_at_nadir else 0.5)
+        return replace(crop, left=(1 - share) / 2, width=share)
     if kind in (Kind.SPHERE, Kind.FLAT):
         return WHOLE
     if kind is Kind.VR180:
@@ -129,7 +132,7 @@ def _recognise(header: Header, looks: Looks, notices: Notices) -> Kind:
             return doubtful(Kind.VR180, "Its halves match, so it was taken for VR180", Kind.SPHERE)
         # A phone's 18:9 photo has a sphere's shape, but names its lens and no projection.
         may_be_flat = header.tags.hfov_deg and not (projection or area)
-        if not may_be_flat or looks.edges_join or looks.poles == 2:
+        if not may_be_flat or looks.edges_join or all(looks.poles):
             return Kind.SPHERE
     if nearly(width, height) and looks.halves_match(1, 2):
         return Kind.STEREO
@@ -139,7 +142,7 @@ def _recognise(header: Header, looks: Looks, notices: Notices) -> Kind:
         if width < 2 * height and area.is_all_of_it:
             return Kind.SPHERE
         # Some apps give a strip's own height as the whole sphere's.
-        if area.is_all_of_it and looks.poles == 2:
+        if area.is_all_of_it and all(looks.poles):
             why = "It is wider than 2:1 but shows both poles, so it was taken for a whole sphere"
             return doubtful(Kind.SPHERE, why, Kind.STRIP)
         if area.is_all_of_it:
@@ -149,7 +152,7 @@ def _recognise(header: Header, looks: Looks, notices: Notices) -> Kind:
         return Kind.CYLINDER
     if width > 2 * height and not is_2_to_1 and looks.edges_join:
         return Kind.STRIP
-    if projection and looks.edges_join and looks.poles:
+    if projection and looks.edges_join and any(looks.poles):
         return Kind.SPHERE
     return Kind.FLAT
 

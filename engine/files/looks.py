@@ -33,16 +33,12 @@ class Looks:
     def is_dual_fisheye(self) -> bool:
         return _shows_two_discs(self._whole) or _shows_two_discs(self._whole.T)
 
-    def likeness(self, across: int, down: int) -> float:
-        """How well the detail of two halves correlates, from -1 to 1."""
+    def halves_match(self, across: int, down: int) -> bool:
         height, width = len(self._whole) // down, self._whole.shape[1] // across
         if min(height, width) < 4:
-            return 0.0
+            return False
         first, second = map(_detail, (self._whole[:height, :width], self._whole[-height:, -width:]))
-        return max(_correlation(first, np.roll(second, shift, 1)) for shift in _PARALLAX)
-
-    def halves_match(self, across: int, down: int) -> bool:
-        return self.likeness(across, down) > _SAME_VIEW
+        return any(_correlation(first, np.roll(second, n, 1)) > _SAME_VIEW for n in _PARALLAX)
 
     @cached_property
     def edges_join(self) -> bool:
@@ -65,8 +61,8 @@ class Looks:
         return alike > max(_SAME_VIEW, 0.3 + max(_correlation(first, one) for one in strangers))
 
     @cached_property
-    def poles(self) -> int:
-        """At how many of its two ends the rows close to a point, as they do only on a sphere."""
+    def poles(self) -> list[bool]:
+        """Whether the rows close to a point at the top, and at the bottom. Black is padding."""
         height, width = self._pixels.shape[:2]
         inward = [height * percent // 100 for percent in (0, 4, 8)]
         rows = self._pixels[[*inward, *(-1 - row for row in inward)], :: max(1, width // 128)]
@@ -74,7 +70,8 @@ class Looks:
         # Differences over a sixteenth of a turn, which a step at the edge does not reach.
         step = max(1, rows.shape[1] // 16)
         spreads = np.abs(rows[:, step:] - rows[:, :-step]).sum(axis=1) / rows.shape[1]
-        return sum(int(end[0] + 0.2 < 0.4 * end[1:].min()) for end in spreads.reshape(2, 3))
+        ends = zip(spreads.reshape(2, 3), np.median(rows[::3], axis=1), strict=True)
+        return [bool(end[0] + 0.2 < 0.4 * end[1:].min() and grey > 8) for end, grey in ends]
 
 
 def _detail(grey: np.ndarray, rows: int = 3) -> np.ndarray:

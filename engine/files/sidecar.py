@@ -34,6 +34,7 @@ class Sidecar:
     xmp: Xmp | None
     """None if it could not be read."""
     status: os.stat_result | None
+    is_damaged: bool = False
 
 
 def sidecars(picture: Path) -> list[Path]:
@@ -51,7 +52,9 @@ def read_sidecars(picture: Path) -> list[Sidecar]:
         status = None
         with suppress(OSError):
             status = path.stat()
-        found.append(Sidecar(path, path.stem == picture.stem, _read(path), status))
+        damage: Notices = []
+        xmp = _read(path, damage)
+        found.append(Sidecar(path, path.stem == picture.stem, xmp, status, bool(damage)))
     return found
 
 
@@ -105,6 +108,8 @@ class Sidecars:
             if original.xmp is None:
                 notices.append(f"The sidecar {shown} could not be read, so it was left out.")
                 continue
+            if original.is_damaged:
+                notices.append(f"The sidecar {shown} is damaged; what could be read was kept.")
             xmp = edit(Metadata(xmp=original.xmp)).xmp.updated(self._mark.properties)
             names = [name for name in self._names(original) if name not in written]
             if free := next((name for name in names if self._is_free(name, xmp)), None):
@@ -160,9 +165,9 @@ def _content(path: Path) -> bytes | None:
     return None
 
 
-def _read(path: Path) -> Xmp | None:
+def _read(path: Path, notices: Notices | None = None) -> Xmp | None:
     with suppress(ValueError):
-        return None if (content := _content(path)) is None else parse_xmp(content)
+        return None if (content := _content(path)) is None else parse_xmp(content, notices=notices)
     return None
 
 

@@ -15,6 +15,10 @@ import psutil
 
 from tests.cameras import CORRECTION
 from upright360.engine.errors import UprightError
+from upright360.engine.files.formats import WRITABLE
+from upright360.engine.files.location import without_location
+from upright360.engine.files.picture import Kind
+from upright360.engine.files.read import read_picture
 from upright360.engine.jobs.job import ExportOptions, level
 from upright360.engine.sphere.tilt import Correction
 
@@ -35,6 +39,21 @@ def damaged(data, rng):
     return data
 
 
+def export(source, destination, rng):
+    """By a way of writing, and as a kind, that are chosen at random."""
+    way = rng.choice(("level", "level", "copy", "retag", "convert"))
+    if way == "convert" or (source.suffix == ".heic" and way != "retag"):
+        destination = destination.with_suffix(rng.choice(WRITABLE).suffixes[0])
+    without_location(read_picture(source).metadata, [])
+    level(
+        source,
+        destination,
+        correction=Correction() if way == "copy" else CORRECTION,
+        kind=rng.choice(list(Kind)) if rng.random() < 0.2 else None,
+        options=ExportOptions(overwrite=True, metadata_only=way == "retag"),
+    )
+
+
 def main(folder, copies):
     cap = psutil.Process().memory_info().vms + SPARE_BYTES
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
@@ -45,17 +64,13 @@ def main(folder, copies):
         source.parent.mkdir(exist_ok=True)
         for _ in range(copies):
             source.write_bytes(damaged(data, rng))
-            correction = rng.choice((CORRECTION, Correction()))
             try:
-                level(
-                    source,
-                    destination,
-                    correction=correction,
-                    options=ExportOptions(overwrite=True),
-                )
+                export(source, destination, rng)
                 outcomes["exported"] += 1
             except UprightError as error:
-                assert str(error).startswith(f"{source}: ") and "\n" not in str(error), error
+                assert str(error).startswith(
+                    (f"{source}: ", f"{destination}: ")
+                ) and "\n" not in str(error), error
                 outcomes["refused"] += 1
     print(outcomes["exported"], outcomes["refused"])
 

@@ -210,7 +210,8 @@ def test_every_refusal_of_a_kind_says_how_to_overrule_it(tmp_path, export):
 def test_a_strip_that_gives_its_own_height_as_the_spheres_is_placed_by_its_horizon(tmp_path):
     packet = crop_xmp(256, 256, 90, 0, 0).replace(b">128<", b">90<")
     source, out = save(tmp_path / "a.jpg", scene(256, TILT)[38:], xmp=packet), tmp_path / "b.png"
-    assert read_picture(source).crop_is_guess
+    picture = read_picture(source)
+    assert picture.crop_is_guess and picture.crop.top == 38 / 128  # it ends at the nadir
     assert main(["level", str(source), "-o", str(out), "--horizon=28.9", *ANGLES]) == 0
     assert covered_error(load(out), scene(256)[-len(load(out)) :]) < 1.5
 

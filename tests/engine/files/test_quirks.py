@@ -61,10 +61,11 @@ def test_xmp_in_any_encoding(encoding):
 
 @pytest.mark.parametrize("body", ["<q:x>1</q:x>", "<dc:title><rdf:Alt></dc:title>"])
 def test_broken_xmp_keeps_what_can_be_read_and_says_so(tmp_path, export, body):
-    result = export(save(tmp_path / "a.jpg", xmp=xmp(body, 'xmp:Rating="5"')))
+    (tmp_path / "a.xmp").write_bytes(packet := xmp(body, 'xmp:Rating="5"'))
+    result = export(save(tmp_path / "a.jpg", xmp=packet))
     again = read_picture(result.destination)
     assert again.metadata.xmp.text("xmp:Rating") == "5" and not again.notices
-    assert "XMP is damaged" in result.notices[0]
+    assert "XMP is damaged" in result.notices[0] and "a.xmp is damaged" in result.notices[1]
 
 
 @needs("ffmpeg", "exiftool")
