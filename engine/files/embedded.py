@@ -10,7 +10,7 @@ import numpy as np
 import simplejpeg
 
 from upright360.engine.errors import Cancelled
-from upright360.engine.files.codecs import Job, jpeg, jpeg_segments, mpf
+from upright360.engine.files.codecs import Feedback, jpeg, jpeg_segments, mpf
 from upright360.engine.files.display import glance
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata.blocks import Attachment, Metadata, Notices
@@ -89,16 +89,16 @@ def _announces_gain_map(value: object) -> bool:
 
 def _rotated_jpeg(data: bytes, rotation: Rotation, interpolation: Interpolation | None) -> bytes:
     """Any exception means that it is damaged."""
-    source, job = io.BytesIO(data), Job(cancelled=rotation.cancelled)
-    storage, metadata = jpeg.inspect(source, job.notices)
+    source, feedback = io.BytesIO(data), Feedback(cancelled=rotation.cancelled)
+    storage, metadata = jpeg.inspect(source, feedback.notices)
     header = rotation.picture.header
     if storage.width * storage.height > 4 * header.width * header.height:
         raise ValueError("far larger than the picture that it belongs to")
-    (layer,), _ = jpeg.decode(source, storage, metadata, storage.width, job.notices)
+    (layer,), _ = jpeg.decode(source, storage, metadata, storage.width, feedback.notices)
     pixels = rotation.apply(upright(layer.pixels, header.orientation), interpolation=interpolation)
     result = io.BytesIO()
     # Its own EXIF would hold the old orientation, pose and thumbnail.
-    jpeg.encode(result, [Layer(pixels)], storage, replace(metadata, exif=b""), job)
+    jpeg.encode(result, [Layer(pixels)], storage, replace(metadata, exif=b""), feedback)
     return result.getvalue()
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from upright360.engine.errors import Cancelled, UprightError, stop_if
 from upright360.engine.files import embedded
-from upright360.engine.files.codecs import RETAGGED, Job, codec_for
+from upright360.engine.files.codecs import RETAGGED, Feedback, codec_for
 from upright360.engine.files.convert import converted, output_storage
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks, canvas, gpano, pose
@@ -70,11 +70,11 @@ def write_levelled(
     file: BinaryIO,
     format: Format,
     quality: int | None,
-    job: Job,
+    feedback: Feedback,
 ) -> None:
     """`metadata` has been through `levelled_tags`."""
     picture, moves = rotation.picture, rotation.moves_stored_pixels
-    header, notices, progress = picture.header, job.notices, job.progress
+    header, notices, progress = picture.header, feedback.notices, feedback.progress
     require_fit(picture.path, *rotation.file_size, format)
     layers = rotation.layers(notices, progress and (lambda done: progress(done * _ROTATING_SHARE)))
     metadata = embedded.rotated_with(metadata, rotation if moves else None, format, notices)
@@ -82,14 +82,14 @@ def write_levelled(
     metadata = _with_thumbnail(metadata, layers[0], header.storage, notices)
     storage = output_storage(header.storage, format, quality)
     if storage == header.storage and not (moves or quality):
-        _write_untouched(picture, metadata, file, job)
+        _write_untouched(picture, metadata, file, feedback)
         return
     layers, metadata = converted(layers, metadata, header.storage, storage, notices)
-    stop_if(job.cancelled)
+    stop_if(feedback.cancelled)
     if progress:
         rest = 1 - _ROTATING_SHARE
-        job = replace(job, progress=lambda done: progress(_ROTATING_SHARE + done * rest))
-    _encode(picture, layers, storage, metadata, file, job)
+        feedback = replace(feedback, progress=lambda done: progress(_ROTATING_SHARE + done * rest))
+    _encode(picture, layers, storage, metadata, file, feedback)
 
 
 def levelled_tags(metadata: Metadata, rotation: Rotation, notices: Notices) -> Metadata:
@@ -122,19 +122,25 @@ def placed(metadata: Metadata, picture: Picture, grid: Panoramic | None = None) 
     return blocks.edit_exif(replace(metadata, xmp=xmp), lambda exif: canvas.place(exif, grid), [])
 
 
-def write_retagged(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
+def write_retagged(
+    picture: Picture, metadata: Metadata, file: BinaryIO, feedback: Feedback
+) -> None:
     """Everything that the file had stays, since it still fits the pixels."""
-    _write_untouched(picture, _without(metadata, (blocks.SIGNATURE,), job.notices), file, job)
+    _write_untouched(
+        picture, _without(metadata, (blocks.SIGNATURE,), feedback.notices), file, feedback
+    )
 
 
-def _write_untouched(picture: Picture, metadata: Metadata, file: BinaryIO, job: Job) -> None:
+def _write_untouched(
+    picture: Picture, metadata: Metadata, file: BinaryIO, feedback: Feedback
+) -> None:
     storage = picture.header.storage
     # A TIFF is retagged by adding to a copy of it, in which unlisted bytes would stay.
     if storage.format not in RETAGGED or (metadata.is_complete and storage.format is Format.TIFF):
-        _encode(picture, list(picture.layers), storage, metadata, file, job)
+        _encode(picture, list(picture.layers), storage, metadata, file, feedback)
         return
     with _failing_as(f"{picture.path}: this {storage.format.label} file is damaged."):
-        codec_for(storage.format).retag(io.BytesIO(picture.encoded), file, metadata, job)
+        codec_for(storage.format).retag(io.BytesIO(picture.encoded), file, metadata, feedback)
 
 
 def _encode(
@@ -143,14 +149,14 @@ def _encode(
     storage: Storage,
     metadata: Metadata,
     file: BinaryIO,
-    job: Job,
+    feedback: Feedback,
 ) -> None:
     if beside := picture.header.storage.beside_pixels:
-        job.notices.append(
+        feedback.notices.append(
             f"Only the main picture was carried, without its {' and '.join(beside)}."
         )
     with _failing_as(f"{picture.path}: the {storage.format.label} encoder cannot write it."):
-        codec_for(storage.format).encode(file, layers, storage, metadata, job)
+        codec_for(storage.format).encode(file, layers, storage, metadata, feedback)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from upright360.engine.files import embedded
-from upright360.engine.files.codecs import Job, jpeg, jpeg_segments, mpf
+from upright360.engine.files.codecs import Feedback, jpeg, jpeg_segments, mpf
 from upright360.engine.files.metadata import blocks, photoshop
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
 from upright360.engine.files.metadata.comments import TECHNICAL_XMP, edit_comments, in_json
@@ -140,7 +140,7 @@ def _clean_media(data: bytes, notices: Notices) -> bytes:
     source, out = io.BytesIO(data), io.BytesIO()
     own = jpeg_segments.read_metadata(jpeg_segments.read_head(source), [])
     own = replace(own, xmp=own.xmp.without(*_PICTURES_IN_XMP))
-    jpeg.retag(source, out, without_location(own, notices), Job(notices))
+    jpeg.retag(source, out, without_location(own, notices), Feedback(notices))
     return out.getvalue()
 
 

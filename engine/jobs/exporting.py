@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from upright360.engine.errors import CancelCheck, Progress, UprightError, stop_if
 from upright360.engine.files import export, output
-from upright360.engine.files.codecs import Job
+from upright360.engine.files.codecs import Feedback
 from upright360.engine.files.formats import Format
 from upright360.engine.files.inputs import Inputs
 from upright360.engine.files.metadata.blocks import Metadata, Notices
@@ -94,7 +94,7 @@ class ExportJob:
             return self._result(earlier, already_done=True)
         rest = 1 - _READING_SHARE
         scaled = progress and (lambda done: progress(_READING_SHARE + rest * done))
-        made, record = self._render(earlier, Job(self._notices, scaled, setup.cancelled))
+        made, record = self._render(earlier, Feedback(self._notices, scaled, setup.cancelled))
         made = finishing.with_tags(made, self._task, record.correction, self._notices)
         reading.let_go()
         stop_if(setup.cancelled)
@@ -141,7 +141,7 @@ class ExportJob:
             self._reading.sidecars, self._task.destination, self._setup.inputs, overwrite
         )
 
-    def _render(self, earlier: Record | None, feedback: Job) -> tuple[Rendition, Record]:
+    def _render(self, earlier: Record | None, feedback: Feedback) -> tuple[Rendition, Record]:
         task, options, reading = self._task, self._options, self._reading
         record = Record(reading.digest, self._settings, Correction(), None, False, False)
         if task.facing:

@@ -73,7 +73,7 @@ class Reading:
         if estimate is None and is_wanted:
             estimate = self._estimate(picture, task, leveller, cancelled)
         if picture.crop_is_guess:
-            how = "taken to be the middle"
+            how = "guessed from its shape"
             if estimate and estimate.crop.height == picture.crop.height:
                 picture, how = replace(picture, crop=estimate.crop), "estimated"
             notices.append(

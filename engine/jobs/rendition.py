@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from upright360.engine.files import export
-from upright360.engine.files.codecs import Job
+from upright360.engine.files.codecs import Feedback
 from upright360.engine.files.direction import Facing, facing_tags
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import pose
@@ -29,7 +29,7 @@ class Rendition:
 
 
 def levelled(
-    rotation: Rotation, options: ExportOptions, format: Format, feedback: Job
+    rotation: Rotation, options: ExportOptions, format: Format, feedback: Feedback
 ) -> Rendition:
     picture = rotation.picture
     if rotation.moves_stored_pixels:  # then the file's bytes only take up memory
@@ -47,20 +47,22 @@ def levelled(
     )
 
 
-def with_tilt_tagged(picture: Picture, tilt: Tilt, feedback: Job) -> Rendition:
+def with_tilt_tagged(picture: Picture, tilt: Tilt, feedback: Feedback) -> Rendition:
     def retag(metadata: Metadata) -> Metadata:
         return export.placed(pose.with_tilt(metadata, tilt, feedback.notices), picture)
 
     return _retagged(picture, retag, feedback)
 
 
-def with_direction_tagged(picture: Picture, facing: Facing, feedback: Job) -> Rendition:
+def with_direction_tagged(picture: Picture, facing: Facing, feedback: Feedback) -> Rendition:
     return _retagged(
         picture, lambda tags: facing_tags(tags, picture, facing, feedback.notices), feedback
     )
 
 
-def _retagged(picture: Picture, retag: Callable[[Metadata], Metadata], feedback: Job) -> Rendition:
+def _retagged(
+    picture: Picture, retag: Callable[[Metadata], Metadata], feedback: Feedback
+) -> Rendition:
     return Rendition(
         picture.metadata,
         retag,

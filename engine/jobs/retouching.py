@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files import output
-from upright360.engine.files.codecs import Job, codec_for
+from upright360.engine.files.codecs import Feedback, codec_for
 from upright360.engine.files.convert import output_storage
 from upright360.engine.files.formats import Format
 from upright360.engine.files.inputs import Inputs, name_key
@@ -113,7 +113,7 @@ def lend(
     storage = output_storage(picture.header.storage, format, None)
     output.prepare_folder(destination.parent)
     with output.atomic_output(destination, overwrite=overwrite, like=reading.status) as file:
-        codec_for(format).encode(file, [Layer(pixels)], storage, colours, Job())
+        codec_for(format).encode(file, [Layer(pixels)], storage, colours, Feedback())
     return Loan.of(destination.stem, pixels, look, frame, view.fov_deg)
 
 

@@ -13,7 +13,7 @@ from upright360.engine.files.storage import Layer, Span, Storage
 
 
 @dataclass(frozen=True)
-class Job:
+class Feedback:
     """What a codec may report to, and be stopped by."""
 
     notices: Notices = field(default_factory=list)
@@ -31,10 +31,17 @@ class Codec(Protocol):
         """The pixels as stored, at least `min_width` wide, and the complete metadata."""
 
     def encode(
-        self, file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+        self,
+        file: BinaryIO,
+        layers: list[Layer],
+        storage: Storage,
+        metadata: Metadata,
+        feedback: Feedback,
     ) -> None: ...
 
-    def retag(self, source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+    def retag(
+        self, source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback
+    ) -> None:
         """Copy the encoded pixels under new metadata. Only the formats in `RETAGGED` can."""
 
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import OpenEXR
 
-from upright360.engine.files.codecs import Job, read_all, read_exactly, read_span
+from upright360.engine.files.codecs import Feedback, read_all, read_exactly, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices
@@ -204,7 +204,7 @@ def _layers(planes: dict[str, np.ndarray]) -> list[Layer]:
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     channels = {}
     for layer in layers:

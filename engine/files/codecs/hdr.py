@@ -9,7 +9,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_span
+from upright360.engine.files.codecs import Feedback, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
@@ -90,7 +90,7 @@ def _header(lines: list[bytes], width: int, height: int) -> bytes:
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     pixels = layers[0].pixels
     lines = [extra.value for extra in metadata.extras]
@@ -107,7 +107,9 @@ def encode(
         )
         coded[number] = data[data.index(b"\n", data.index(b"\n\n") + 2) + 1 :]
 
-    for_each(encode_band, range(len(bands)), pixels.size // 3, job.progress, job.cancelled)
+    for_each(
+        encode_band, range(len(bands)), pixels.size // 3, feedback.progress, feedback.cancelled
+    )
     file.writelines([_header(lines, pixels.shape[1], len(pixels)), *coded])
 
 

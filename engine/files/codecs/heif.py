@@ -12,7 +12,7 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_span, unless_padding
+from upright360.engine.files.codecs import Feedback, read_span, unless_padding
 from upright360.engine.files.codecs.heif_items import (
     Container,
     Item,
@@ -150,7 +150,7 @@ def decode(
     if storage.format is Format.HEIC:
         return [Layer(_decode_heic(file))], complete
     plain = io.BytesIO()  # libavif refuses the picture if its EXIF is damaged
-    retag(file, plain, replace(metadata, exif=b"", extras=()), Job())
+    retag(file, plain, replace(metadata, exif=b"", extras=()), Feedback())
     pixels = imagecodecs.avif_decode(plain.getvalue(), 0, numthreads=cv2.getNumThreads())
     container = read_container(file)
     left, top, width, height = _shown(container.items[container.primary])
@@ -170,7 +170,7 @@ def _decode_heic(file: BinaryIO) -> np.ndarray:
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     pixels = layers[0].pixels
     bits = (storage.bits or 12) if pixels.itemsize == 2 else 8
@@ -186,10 +186,10 @@ def encode(
         transfer=transfer,
         numthreads=cv2.getNumThreads(),
     )
-    retag(io.BytesIO(data), file, metadata, job)
+    retag(io.BytesIO(data), file, metadata, feedback)
 
 
-def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
     container = read_container(source)
     primary, image = container.primary, container.items[container.primary]
     # Entity groups take their numbers from the same pool as items, usually the next ones.
@@ -197,7 +197,7 @@ def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> Non
     old = {item.kind: item for item in container.items.values() if _is_tags(item, primary)}
     dropped = {n for n, item in container.items.items() if _is_tags(item, primary)}
     if metadata.is_complete:
-        dropped |= _further_tags(container, source, dropped, job.notices)
+        dropped |= _further_tags(container, source, dropped, feedback.notices)
         for item in container.items.values():
             item.properties = [one for one in item.properties if one.kind != b"udes"]
     container.items = {n: item for n, item in container.items.items() if n not in dropped}
@@ -220,7 +220,7 @@ def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> Non
     write_container(container, source, file)
     file.write(_moved_trailer(metadata.trailer, file.tell()))
     if any(kind == b"moov" for kind, _ in outer_boxes(source)):
-        job.notices.append("Only the main picture was carried, without its animation.")
+        feedback.notices.append("Only the main picture was carried, without its animation.")
 
 
 def _further_tags(

@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 import simplejpeg
 
-from upright360.engine.files.codecs import Job, mpf, read_all
+from upright360.engine.files.codecs import Feedback, mpf, read_all
 from upright360.engine.files.codecs import jpeg_segments as segments
 from upright360.engine.files.codecs.jpeg_segments import END, START, Segment
 from upright360.engine.files.formats import Format
@@ -145,7 +145,7 @@ def decode(
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     """Bands are encoded side by side, and joined with restart markers into one baseline image."""
     pixels = layers[0].pixels
@@ -157,7 +157,7 @@ def encode(
         band = np.ascontiguousarray(pixels[number * _BAND_ROWS :][:_BAND_ROWS])
         bands[number] = simplejpeg.encode_jpeg(band, storage.quality, *colours, fastdct=False)
 
-    for_each(encode_band, range(len(bands)), height * width, job.progress, job.cancelled)
+    for_each(encode_band, range(len(bands)), height * width, feedback.progress, feedback.cancelled)
     first = io.BytesIO(bands[0])
     head = [segment for segment in segments.read_head(first) if segment.codes_pixels]
     frame = _frame(head)
@@ -169,11 +169,11 @@ def encode(
     coded: list[bytes | memoryview] = [b"".join(segment.to_bytes() for segment in head)]
     for number, band in enumerate(bands):
         coded += [memoryview(band)[first.tell() : -len(END)], bytes([0xFF, 0xD0 + number % 8])]
-    _write(file, [*coded[:-1], END], metadata, job.notices)
+    _write(file, [*coded[:-1], END], metadata, feedback.notices)
 
 
-def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
-    _write(file, coded_pixels(source), metadata, job.notices)
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
+    _write(file, coded_pixels(source), metadata, feedback.notices)
 
 
 def _write(

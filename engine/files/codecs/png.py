@@ -14,7 +14,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_exactly, read_span, read_trailer
+from upright360.engine.files.codecs import Feedback, read_exactly, read_span, read_trailer
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
@@ -208,7 +208,7 @@ def _widen(colours: np.ndarray, notices: Notices) -> None:
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     # A photograph has few long repeats, and at 16 bits none, so searching hard for them is waste.
     pixels, png = layers[0].pixels, imagecodecs.PNG
@@ -216,10 +216,10 @@ def encode(
         data = imagecodecs.png_encode(pixels, strategy=png.STRATEGY.RLE, filter=png.FILTER.PAETH)
     else:
         data = imagecodecs.png_encode(pixels, level=2, filter=png.FILTER.UP)
-    retag(io.BytesIO(data), file, metadata, job)
+    retag(io.BytesIO(data), file, metadata, feedback)
 
 
-def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
     file.write(_SIGNATURE)
     is_narrow = _is_narrow_range(source)
     for kind, (at, size) in _chunks(source):

@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from upright360.engine.files.codecs import Job, read_span
+from upright360.engine.files.codecs import Feedback, read_span
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks, exif, ifd, photoshop
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
@@ -124,7 +124,7 @@ def decode(
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     main = layers[0].pixels
     pixels = np.concatenate([layer.pixels for layer in layers], 2) if layers[1:] else main
@@ -150,10 +150,10 @@ def encode(
         metadata=None,
         software=False,
     )
-    _describe(file, metadata, job.notices)
+    _describe(file, metadata, feedback.notices)
 
 
-def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
     source.seek(0)
     shutil.copyfileobj(source, file)
     structure = IfdFile(file)
@@ -164,7 +164,7 @@ def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> Non
         structure.set_link(directories[-2].link_at, 0)
     for directory in directories:
         structure.edit(directory, {_CREDENTIALS: None})
-    _describe(file, metadata, job.notices)
+    _describe(file, metadata, feedback.notices)
 
 
 def _describe(file: BinaryIO, metadata: Metadata, notices: Notices) -> None:

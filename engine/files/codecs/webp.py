@@ -11,7 +11,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from upright360.engine.files.codecs import Job, read_span, read_trailer
+from upright360.engine.files.codecs import Feedback, read_span, read_trailer
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices
@@ -71,13 +71,13 @@ def decode(
     file: BinaryIO, storage: Storage, metadata: Metadata, min_width: int, notices: Notices
 ) -> tuple[list[Layer], Metadata]:
     plain = io.BytesIO()
-    retag(file, plain, Metadata(), Job())
+    retag(file, plain, Metadata(), Feedback())
     pixels = imagecodecs.webp_decode(plain.getvalue(), hasalpha=storage.channels == 4)
     return [Layer(pixels)], replace(metadata, trailer=read_trailer(file, _end(file)))
 
 
 def encode(
-    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, job: Job
+    file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
     from PIL import Image  # imagecodecs stops a pixel short of the format's limit
 
@@ -91,10 +91,10 @@ def encode(
         # The quicker lossy methods take no care that the blocks' headers fit the format's 512 KB.
         method=1 if lossless else 2,
     )
-    retag(data, file, metadata, job)
+    retag(data, file, metadata, feedback)
 
 
-def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, job: Job) -> None:
+def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
     chunks = dict(_chunks(source))
     storage = _storage(source, chunks)
     flags = _HAS_XMP | _HAS_ALPHA * (storage.channels == 4)

@@ -13,7 +13,7 @@ from tests.cameras import CORRECTION, jpeg, save, scene, segment, with_segments,
 from tests.engine.files.containers import box, heic, with_chunks
 from tests.oracles import exiftool, needs, tag
 from upright360.engine.files import export
-from upright360.engine.files.codecs import Job
+from upright360.engine.files.codecs import Feedback
 from upright360.engine.files.codecs.heif_items import Item
 from upright360.engine.files.location import without_location
 from upright360.engine.files.metadata import pose
@@ -39,16 +39,18 @@ TAGS = [
 
 def private(source, correction=None):
     """The path of a copy without the location, and the notices. No correction means a retag."""
-    picture, job = read_picture(Source.read(source)), Job()
-    metadata, format = without_location(picture.metadata, job.notices), picture.header.format
+    picture, feedback = read_picture(Source.read(source)), Feedback()
+    metadata, format = without_location(picture.metadata, feedback.notices), picture.header.format
     with (out := source.with_stem("out")).open("w+b") as file:
         if correction is None:
-            export.write_retagged(picture, metadata, file, job)
+            export.write_retagged(picture, metadata, file, feedback)
         else:
-            export.write_levelled(Rotation(picture, correction), metadata, file, format, None, job)
+            export.write_levelled(
+                Rotation(picture, correction), metadata, file, format, None, feedback
+            )
     data = out.read_bytes()
     assert RATIONALS not in data and not re.search(rb"Nowhere|47\.5|8\.25|47,30", data)
-    return out, job.notices
+    return out, feedback.notices
 
 
 @pytest.mark.parametrize("correction", [None, CORRECTION], ids=["retagged", "levelled"])
