@@ -25,7 +25,7 @@ MARGIN = 1.12
 
 _RIM = 1.3  # the floor out to this many radii must continue
 _REACH = 3.6  # how many radii away a source may lie
-_COARSE_PX, _FINE_PX = 40, 128  # a patch's radius in the search, and in the alignment
+_COARSE_PX, _FINE_PX = 40, 96  # a patch's radius in the search, and in the alignment
 _STEEPEST_DEG = 70  # from straight down; beyond that the floor is too foreshortened to use
 _SNAP = 0.1  # how far, in radii, a source that the user chose may move to fit the pattern
 _CANDIDATES = 4
@@ -137,6 +137,8 @@ class _Plan:
     def repairs(self, x: int, y: int) -> tuple[Repair, ...]:
         """In a small room no piece of floor is as large as the patch, and a wall comes along."""
         square = self._square(x, y)
+        if _correlation(*(self._detail[one][self._ring] for one in (self._middle, square))) > 0.5:
+            return ()  # the pattern repeats, so a tile of another colour is part of it
         foreign = (self._strange[square] > _FOREIGN) & self._drawn
         closed = ~_grown(~_grown(foreign, 10), 5)  # what an outline surrounds is foreign too
         count, blobs, sizes, _ = cv2.connectedComponentsWithStats(closed.view(np.uint8))
@@ -197,9 +199,10 @@ def _strangeness(floor: np.ndarray, power: np.ndarray, beside: np.ndarray) -> np
     traits = np.dstack([light * 4, (soft - light) * 16, contrast * 0.7, grain * 1.5])
     known = traits[beside[::2, ::2]]
     known = known[:: max(1, len(known) // 128)]
-    flat = traits.reshape(-1, traits.shape[2])
-    squares = ((known * known).sum(axis=1)[:, None] - (2 * known) @ flat.T).min(axis=0)
-    squares = (squares + (flat * flat).sum(axis=1)).clip(0, 16).reshape(traits.shape[:2])
+    # |a - b|² is |a|² + |b|² - 2ab. A row at a time stays in the cache.
+    own = (known * known).sum(axis=1)[:, None]
+    squares = np.array([(own - (2 * known) @ row.T).min(axis=0) for row in traits])
+    squares = (squares + (traits * traits).sum(axis=2)).clip(0, 16)
     return resized(squares, *floor.shape[1::-1])[..., 0]
 
 
@@ -220,7 +223,7 @@ def _aligned(
     warp = np.eye(3, dtype=np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 1e-3)
     try:
-        for blur in (17, 5):
+        for blur in (13, 5):
             _, warp = cv2.findTransformECC(
                 copy, wanted, warp, cv2.MOTION_HOMOGRAPHY, stop, ring.astype(np.uint8), blur
             )

@@ -55,8 +55,8 @@ class Patch:
             piece = self._relit(piece, values, partial(self._usual_beside, repair.mask))
             share = self._large(repair.mask)[..., 0]
             values = np.atleast_3d(cv2.blendLinear(piece, values, share, 1 - share))
-        values = self._relit(values, to_working(under), self._carried_in)
-        values = self._as_crisp_as(to_working(under), values)
+        around = to_working(under)
+        values = self._as_crisp_as(around, self._relit(values, around, self._carried_in))
         return self._mixed(under, values, smoothstep(self._large(inside)[..., 0]))
 
     def blur(self, share: np.ndarray | None = None) -> Decal:
@@ -139,15 +139,15 @@ class Patch:
 
     def _as_crisp_as(self, under: np.ndarray, copy: np.ndarray) -> np.ndarray:
         """Floor that lay further off has fewer pixels, and would show as a soft disc."""
-        radii = self._radii(len(under))[::3, ::3]
+        inside = (self._radii(len(under)) < 1).view(np.uint8)
         soft = blurred(copy, _CRISP_PX)
-        fine = copy - soft
-        wanted = np.abs((under - blurred(under, _CRISP_PX))[::3, ::3][radii > 1]).mean()
-        found = np.abs(fine[::3, ::3][radii < 1]).mean()
-        amount = min(max(wanted / max(found, 1e-12) - 1, 0), 0.7)
-        if amount == 0:
+        wanted = cv2.norm(under, blurred(under, _CRISP_PX), cv2.NORM_L1, 1 - inside)
+        found = cv2.norm(copy, soft, cv2.NORM_L1, inside) * (1 / inside.mean() - 1)
+        amount = min(wanted / max(found, 1e-12) - 1, 0.7)
+        if amount <= 0:
             return copy
-        return np.maximum(copy + fine * np.float32(amount), np.minimum(copy, soft) / 2)
+        crisp = cv2.addWeighted(copy, 1 + amount, soft, -amount, 0).reshape(copy.shape)
+        return np.maximum(crisp, copy - np.abs(copy) / 2, out=crisp)  # no dark ring beside a glint
 
     def _mixed(self, under: np.ndarray, over: np.ndarray, share: np.ndarray) -> Decal:
         mixed = cv2.blendLinear(over, under.astype(np.float32), share, 1 - share)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -56,9 +57,12 @@ class Finished(Rotation):
         interpolation: Interpolation | None = None,
         progress: Progress | None = None,
     ) -> np.ndarray:
-        result = self._drawn(pixels, straight_alpha, is_light, interpolation, progress)
-        for number in range(len(self._eyes_of(result))):
-            for decal in self.finisher.decals(pixels, number, is_colour=is_light):
+        eyes = range(len(self._eyes_of(pixels)))
+        with ThreadPoolExecutor(1) as aside:  # the search for a floor keeps only one core busy
+            made = [aside.submit(self.finisher.decals, pixels, eye, is_light) for eye in eyes]
+            result = self._drawn(pixels, straight_alpha, is_light, interpolation, progress)
+        for number in eyes:
+            for decal in made[number].result():
                 result = result.copy() if result is pixels else result
                 out = self._eyes_of(result)[number]
                 grid = replace(self._grid, width=out.shape[1], height=len(out))
