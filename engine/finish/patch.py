@@ -12,13 +12,14 @@ import numpy as np
 
 from upright360.engine.finish.blend import blurred, radii_px, resized, smoothstep, spread, widened
 from upright360.engine.finish.decal import LONGEST_SIDE, Decal, Look
-from upright360.engine.finish.floor import CORE, MARGIN, Clone
+from upright360.engine.finish.floor import CORE, Clone
+from upright360.engine.finish.ground import MARGIN, Piece
 from upright360.engine.sphere.projection import Perspective
 from upright360.engine.sphere.samples import from_working, full_scale, to_working
 
 _SMALL_PX = 160  # light varies slowly, so it is worked out at this size
 _CRISP_PX = 1.2
-_MOST_HUE = 0.12
+_MOST_HUE, _QUILT_HUE = 0.12, 0.03  # in grass, a step in hue is a plant and not the light
 _MOST_STEP = 0.35  # in log brightness; more than that is a thing on the floor, and not light
 _FEATHER = 0.06  # of the radius
 
@@ -43,20 +44,24 @@ class Patch:
 
     def floor(self, clone: Clone) -> Decal:
         under = self.look(self.frame, self.grid)
-        copy = self.look(clone.homography @ self.frame, self.grid)
-        turns = _turns(_SMALL_PX)
-        join = np.interp(turns, np.linspace(0, 1, len(clone.join), False), clone.join, period=1)
-        inside = (join.astype(np.float32) - self._radii(_SMALL_PX)) / _FEATHER + 0.5
         if under.dtype == np.uint32:  # object numbers cannot be mixed
+            copy = self.look(clone.homography @ self.frame, self.grid)
             return self._decal(copy, self._radii(len(copy)) < 1)
-        values = to_working(copy)
-        for repair in clone.repairs:
-            piece = to_working(self.look(repair.homography @ self.frame, self.grid))
-            piece = self._relit(piece, values, partial(self._usual_beside, repair.mask))
-            share = self._large(repair.mask)[..., 0]
-            values = np.atleast_3d(cv2.blendLinear(piece, values, share, 1 - share))
         around = to_working(under)
-        values = self._as_crisp_as(around, self._relit(values, around, self._carried_in))
+        if clone.is_quilt:
+            values = self._large(light := self._membrane(around))
+        else:
+            values = to_working(self.look(clone.homography @ self.frame, self.grid))
+            light = self._small(values)
+        for piece in clone.pieces:
+            self._lay(piece, values, light, whole=clone.is_quilt)
+        carry = partial(self._carried_in, _QUILT_HUE if clone.is_quilt else _MOST_HUE)
+        values = self._relit(values, self._small(around), self._small(values), carry)
+        if not clone.is_quilt:
+            values = self._as_crisp_as(around, values)
+        turns = np.linspace(0, 1, len(clone.join), endpoint=False)
+        join = np.interp(_turns(_SMALL_PX), turns, clone.join, period=1).astype(np.float32)
+        inside = (join - self._radii(_SMALL_PX)) / _FEATHER + 0.5
         return self._mixed(under, values, smoothstep(self._large(inside)[..., 0]))
 
     def blur(self, share: np.ndarray | None = None) -> Decal:
@@ -66,9 +71,7 @@ class Patch:
             share = smoothstep((1 - self._radii(len(under))) / (1 - CORE))
         if under.dtype == np.uint32:
             return self._decal(np.full_like(under, under[0, len(under) // 2]), share > 0)
-        outside = self._radii(_SMALL_PX) > 1
-        fill = spread(self._small(to_working(under)), outside)
-        return self._mixed(under, self._large(blurred(fill, _SMALL_PX / 30)), share)
+        return self._mixed(under, self._large(self._membrane(to_working(under))), share)
 
     def logo(self, colours: np.ndarray, opacity: np.ndarray) -> Decal:
         """`colours` (n, n, C) are in the picture's own values, and `opacity` is from `fitted`."""
@@ -99,26 +102,55 @@ class Patch:
         colours = values[..., :3] / np.maximum(values[..., 3:], 1e-6)
         return colours.clip(0, 1), values[..., 3].clip(0, 1) * edge
 
+    def _membrane(self, around: np.ndarray) -> np.ndarray:
+        outside = self._radii(_SMALL_PX) > 1
+        return blurred(spread(self._small(around), outside), _SMALL_PX / 30)
+
+    def _lay(self, piece: Piece, values: np.ndarray, light: np.ndarray, whole: bool) -> None:
+        """It takes the `light` that is `whole` under it, or else the light along its edge."""
+        grid, share = self.grid, self._large(piece.mask)[..., 0]
+        left, top, width, height = cv2.boundingRect((share > 0).view(np.uint8))
+        part = slice(top, top + height), slice(left, left + width)
+        aside = np.eye(3)  # a view of just that part
+        aside[0, 1] = (left + (width - grid.width) / 2) / grid.focal_px
+        aside[2, 1] = -(top + (height - grid.height) / 2) / grid.focal_px
+        view = Perspective(width, height, widened(grid.hfov_deg, width / grid.width))
+        copy = to_working(self.look(piece.homography @ self.frame @ aside, view))
+        scale = _SMALL_PX / grid.width
+        small = tuple(slice(int(one.start * scale), math.ceil(one.stop * scale)) for one in part)
+        wanted, within = light[small], self._radii(_SMALL_PX)[small][..., None] < 1
+        found, mask = (resized(one, *wanted.shape[1::-1]) for one in (copy, share[part]))
+        known = (mask if whole else (mask > 0.01) & (mask < 0.3)) * within + np.float32(1e-6)
+        if whole:
+            found = blurred(found * known, _SMALL_PX / 12) / blurred(known, _SMALL_PX / 12)
+
+        def carry(steps: np.ndarray) -> np.ndarray:
+            if whole:
+                return steps - _hue(steps) + _hue(steps).clip(-_QUILT_HUE, _QUILT_HUE)
+            return np.median(steps[known[..., 0] >= known.max() / 2], axis=0)[None, None]
+
+        copy, share = self._relit(copy, wanted, found, carry), share[part]
+        values[part] = np.atleast_3d(cv2.blendLinear(copy, values[part], share, 1 - share))
+
     def _relit(
-        self, values: np.ndarray, like: np.ndarray, carry: Callable[[np.ndarray], np.ndarray]
+        self,
+        values: np.ndarray,
+        wanted: np.ndarray,
+        found: np.ndarray,
+        carry: Callable[[np.ndarray], np.ndarray],
     ) -> np.ndarray:
-        """`values` in the light of `like`. `carry` spreads their difference from where it holds."""
-        wanted, found = self._small(like), self._small(values)
-        if min(wanted.min(), found.min()) < -0.01:  # such as normals, which have no ratio
-            return values + self._large(carry(wanted - found))
-        toe = np.float32(0.05 * max(np.median(wanted), np.median(found)) + 1e-9)
+        """`found` is a small copy of `values`. `carry` spreads its steps from where they hold."""
+        size = values.shape[1::-1]
+        if np.percentile(wanted, 10) < 0:  # such as normals, which have no ratio
+            return values + resized(carry(wanted - found), *size)
+        toe = np.float32(0.05 * max(np.median(wanted[::4, ::4]), np.median(found[::4, ::4])) + 1e-9)
         gain = np.exp(carry(np.log((wanted.clip(0) + toe) / (found.clip(0) + toe))))
         values += toe
-        values *= self._large(gain)
+        values *= resized(gain, *size)
         values -= toe
         return values.clip(0, out=values)
 
-    def _usual_beside(self, mask: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        share = self._small(mask)[..., 0]
-        beside = (share > 0.01) & (share < 0.3) & (self._radii(_SMALL_PX) < MARGIN)
-        return np.median(steps[beside] if beside.any() else 0 * steps[0], axis=0)[None, None]
-
-    def _carried_in(self, steps: np.ndarray) -> np.ndarray:
+    def _carried_in(self, most_hue: float, steps: np.ndarray) -> np.ndarray:
         """The steps at the patch's edge, spread over it.
 
         A median along the edge leaves out what only crosses it, such as a leg or a joint.
@@ -129,10 +161,8 @@ class Patch:
         x, y = (((_SMALL_PX - 1) / 2 + f(angles) * reach).astype("f4") for f in (np.cos, np.sin))
         steps = np.atleast_3d(cv2.remap(steps, x, y, cv2.INTER_LINEAR)).mean(axis=1)
         steps = np.median([np.roll(steps, by, axis=0) for by in range(-5, 6)], axis=0)
-        if steps.shape[1] >= 3:
-            hue = steps[:, :3] - steps[:, :3].mean(axis=1, keepdims=True)
-            hue -= np.median(hue, axis=0)
-            steps[:, :3] -= hue - hue.clip(-_MOST_HUE, _MOST_HUE)
+        hue = _hue(steps) - np.median(_hue(steps), axis=0)
+        steps -= hue - hue.clip(-most_hue, most_hue)
         trust = 1 / (1 + (np.abs(steps - np.median(steps, axis=0)).mean(axis=1) / _MOST_STEP) ** 6)
         spoke = (_turns(_SMALL_PX) * len(steps)).round().astype(int) % len(steps)
         return blurred(spread(steps[spoke], trust[spoke] * (self._radii(_SMALL_PX) > 0.96)), 1.5)
@@ -172,3 +202,11 @@ def _turns(side: int) -> np.ndarray:
     """Each pixel's angle about the middle of a square, from 0 to 1."""
     steps = np.arange(side) - (side - 1) / 2
     return np.arctan2(steps[:, None], steps) / math.tau % 1
+
+
+def _hue(steps: np.ndarray) -> np.ndarray:
+    """What is left of steps (..., C) in colour once their brightness is taken away."""
+    hue = np.zeros_like(steps)
+    if steps.shape[-1] >= 3:
+        hue[..., :3] = steps[..., :3] - steps[..., :3].mean(axis=-1, keepdims=True)
+    return hue

@@ -21,6 +21,7 @@ from upright360.engine.finish.logo import Logo
 _FILLS = {None: "Leave as it is", "floor": "Copy the floor", "blur": "Blur", "logo": "Logo…"}
 _HINTS = {
     "floor": "Drag the white ring onto the tripod, and the blue one onto clean floor.",
+    "quilt": "This ground is filled in from all round. Drag the blue ring to copy one place.",
     "blur": "Drag the ring onto the tripod.",
 }
 
@@ -164,4 +165,6 @@ class FinishPanel(QWidget):
             return cause[:1].upper() + cause[1:]
         if not finishing.has_patch:
             return "" if has_nadir(entry, finishing) else "This partial panorama has no nadir."
+        if (made := self._finished.made) and made.clone and made.clone.is_quilt:
+            return _HINTS["quilt"]
         return _HINTS["floor" if finishing.nadir == "floor" else "blur"]

@@ -1,5 +1,6 @@
 import io
 
+import cv2
 import imagecodecs
 import numpy as np
 import OpenEXR
@@ -105,6 +106,20 @@ def test_the_source_that_the_user_chose_is_copied_but_never_the_tripod(source, e
     if place[1] > -60:
         assert Tilt.from_vector(copied).angle_to(Tilt.from_vector(View(*place).matrix[:, 1])) < 2.5
     assert tripod_pixels(export(source, nadir="floor", nadir_from=place).pixels) == 0
+
+
+def test_gravel_is_filled_in_as_sharp_as_it_is_around(tmp_path, export):
+    ground = np.random.default_rng(3).integers(60, 200, (128, 256, 1), "u1").repeat(3, 2)
+    # Turned, so that the noise is not pinched at the nadir.
+    gravel = resample(cv2.resize(ground, (512, 256)), View(0, 90).matrix)
+    source, level_ = save(tmp_path / "a.png", with_tripod(gravel)), Correction()
+
+    def grain(pixels):
+        return np.abs(np.diff(from_above(pixels, level_)[16:48, 16:48].astype(int), axis=0)).mean()
+
+    filled = export(source, level_, nadir="floor").pixels
+    assert tripod_pixels(filled) == 0
+    assert grain(filled) == pytest.approx(grain(gravel), rel=0.15)
 
 
 def test_a_wall_is_not_copied_in_a_room_that_is_smaller_than_the_patch_needs(tmp_path, export):
