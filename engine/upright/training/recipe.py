@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from upright360.engine.upright.network.config import NetworkConfig
 
-PARTS = "edges", "network", "decoders", "horizon", "calibration"
+PARTS = "edges", "rough", "network", "decoders", "horizon", "calibration"
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ from upright360.engine.upright.training.voting import train_votes
 
 _ALL_VIEWS_STEPS = 28_000
 _LANDSCAPES = 2000
+_VOTES_DRAWN, _HORIZON_DRAWN = 0.22, 0.4
+"""The landscapes' part of what each network sees."""
 _SHORT_RUN_STEPS = 1000  # in a shorter run, the lesser stages shrink too
 _HALF_SIZE_PICTURES, _HORIZON_PICTURES = 24_000, 200_000
 _EDGE_STEPS, _DECODER_STEPS, _ANGLE_STEPS, _STRIP_STEPS = 400, 600, 2000, 1500
@@ -99,8 +101,9 @@ class _Training:
         return restaged(straight, self._run.folder / "copies", self._recipe.seed)
 
     def _with_landscapes(self, data: list[Panorama], part: float) -> list[Panorama]:
-        folder, count = self._run.folder / "landscapes", self._share(_LANDSCAPES)
-        drawn = write_landscapes(folder, count, self._recipe.seed)
+        drawn = write_landscapes(
+            self._run.folder / "landscapes", self._share(_LANDSCAPES), self._recipe.seed
+        )
         return panoramas.mixed((data, 1 - part), (drawn, part))
 
     def _on_device(self) -> WholeNetwork:
@@ -113,15 +116,19 @@ class _Training:
         steps = self._share(_EDGE_STEPS)
         edge_trust.train_trust(self._run, self._model.trust, self._data, self._edges, steps)
 
+    def rough(self) -> None:
+        if not self._recipe.end_to_end:
+            data, batch = self._with_landscapes(self._copies, _VOTES_DRAWN), self._recipe.batch
+            steps = min(self.steps, math.ceil(_HALF_SIZE_PICTURES / batch))
+            train_votes(self._run, self._on_device(), data, steps, batch, all_views=False)
+
     def network(self) -> None:
         run, recipe, network = self._run, self._recipe, self._on_device()
         if recipe.end_to_end:
             batches = end_to_end.published_batches(self._data, self._device)
             end_to_end.train_end_to_end(run, network, batches, self.steps, recipe)
         else:
-            data = self._with_landscapes(self._copies, 0.22)
-            half = min(self.steps, math.ceil(_HALF_SIZE_PICTURES / recipe.batch))
-            train_votes(run, network, data, half, recipe.batch, all_views=False)
+            data = self._with_landscapes(self._copies, _VOTES_DRAWN)
             train_votes(run, network, data, self.steps, recipe.batch, all_views=True)
         head, steps = self._model.strip_head, self._share(_STRIP_STEPS)
         train_strip_head(run, head, self._runner(), self._copies, steps)
@@ -144,10 +151,8 @@ class _Training:
     def horizon(self) -> None:
         # A tenth of a degree is learnt only from labels that fine.
         sharp = [replace(one, share=one.share / (0.3 + one.label_deg)) for one in self._copies]
-        data, batch = self._with_landscapes(sharp, 0.4), self._recipe.batch
-        steps = (
-            self._share(_HORIZON_PICTURES / batch) if self.steps >= _SHORT_RUN_STEPS else self.steps
-        )
+        data, batch = self._with_landscapes(sharp, _HORIZON_DRAWN), self._recipe.batch
+        steps = min(self.steps, math.ceil(_HORIZON_PICTURES / batch))
         train_horizon(self._run, self._model.horizon, data, steps, batch, self._device)
 
     def calibration(self) -> None:
