@@ -62,6 +62,15 @@ def add_weights(parser: ArgumentParser) -> None:
     )
 
 
+def add_tolerance(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--tolerance",
+        type=positive_float,
+        metavar="DEG",
+        help="the largest uncertainty that passes unchecked (default 1); it changes no angle",
+    )
+
+
 def add_kind(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--kind",

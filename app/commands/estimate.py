@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dem", type=Path, metavar="PATH", help="an elevation model, so that the skyline has a say"
     )
+    options.add_tolerance(parser)
     options.add_kind(parser)
     options.add_device(parser)
     options.add_weights(parser)
@@ -67,7 +68,12 @@ def run(arguments: Namespace) -> int:
         for file, named in files:
             try:
                 estimate = estimate_file(
-                    file, kind=kind, span_deg=span_deg, dem=dem, leveller=factory()
+                    file,
+                    kind=kind,
+                    span_deg=span_deg,
+                    tolerance_deg=arguments.tolerance,
+                    dem=dem,
+                    leveller=factory(),
                 )
                 if arguments.cmmatrix:
                     with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:

@@ -77,6 +77,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     finish_options.add_form(add)
     add("--suffix", default="", metavar="TEXT", help="add this to each name in the output folder")
     finish_options.add_finishing(parser)
+    options.add_tolerance(parser)
     options.add_kind(parser)
     options.add_device(parser)
     options.add_weights(parser)
@@ -149,11 +150,12 @@ def _unused(arguments: Namespace) -> Iterator[str]:
         "--no-brackets": arguments.no_brackets,
         "--device": arguments.device != "auto",
         "--weights": arguments.weights,
+        "--tolerance": arguments.tolerance,
         "--dem": arguments.dem and not arguments.north,
     }
-    if arguments.pitch is not None:
+    if arguments.pitch is not None or arguments.like:
         for name in filter(of_the_estimate.get, of_the_estimate):
-            yield f"{name} is not used, as --pitch and --roll leave nothing to estimate."
+            yield f"{name} is not used, as the rotation is given and not estimated."
     elif arguments.same_rotation and arguments.no_brackets:
         yield "--no-brackets is not used, as --same-rotation makes one set of all the files."
     if not (arguments.adjusted or any(one.finishing.has_patch for one in arguments.presets)):
@@ -183,19 +185,20 @@ def run(arguments: Namespace) -> int:
 
             _check_report(arguments.report, tasks)
             listeners.append(stack.enter_context(csv_report(arguments.report, export.overwrite)))
-        outcomes = level_many(
+        finished = level_many(
             tasks,
             options=export,
             leveller=factory,
+            tolerance_deg=arguments.tolerance,
             same_rotation=arguments.same_rotation,
             find_sets=not arguments.no_brackets,
             adjusted=arguments.adjusted,
             mention_adjusted=True,
             cancelled=cancelled,
         )
-        for outcome in stack.enter_context(closing(outcomes)):
+        for result in stack.enter_context(closing(finished)):
             for listener in listeners:
-                listener(outcome)
+                listener(result)
     if not tally.panoramas and not tally.failures:
         raise none_found(arguments.inputs, arguments.recursive)
     return 1 if tally.failures else 0

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TextIO
@@ -13,6 +15,14 @@ from upright360.engine.errors import UprightError
 from upright360.engine.files.scan import Scan
 from upright360.engine.jobs.loader import LevellerFactory
 from upright360.engine.jobs.task import Failed, Levelled
+from upright360.engine.upright.decide import Outcome
+
+_OUTCOMES = {
+    Outcome.LEVELLED: "levelled",
+    Outcome.LEVEL: "measured level",
+    Outcome.LEFT: "left as shot",
+    Outcome.CHECK: "to check",
+}
 
 
 def none_found(inputs: list[str], recursive: bool) -> UprightError:
@@ -30,7 +40,8 @@ class Tally:
         self._already_done = self._flat = 0
         self._said: set[str] = set()
         self._failed: list[Path] = []
-        self._to_review: list[Path] = []
+        self._to_review: list[str] = []
+        self._outcomes: Counter[Outcome | None] = Counter()
         self._factory = factory
         self._device = ""
         self._bar = None
@@ -46,19 +57,19 @@ class Tally:
             self._say(remark, self._results)
         return self
 
-    def add(self, outcome: Levelled | Failed, /) -> None:
+    def add(self, result: Levelled | Failed, /) -> None:
         if (leveller := self._factory.made) and leveller.device_name != self._device:
             self._device = leveller.device_name
             self._say(f"Estimating on the {self._device}.")
-        if isinstance(outcome, Levelled):
-            self._add_export(outcome)
-        elif outcome.skipped:
+        if isinstance(result, Levelled):
+            self._add_export(result)
+        elif result.skipped:
             self._flat += 1
-            self._say_once(f"Skipped {outcome.message}")
+            self._say_once(f"Skipped {result.message}")
         else:
             self.failures += 1
-            self._failed.append(outcome.source)
-            self._say_once(outcome.message)
+            self._failed.append(result.source)
+            self._say_once(result.message)
         if self._bar:
             self._bar.update()
 
@@ -66,13 +77,15 @@ class Tally:
         self.panoramas += 1
         self._already_done += result.already_done
         if result.needs_review:
-            self._to_review.append(result.destination)
+            self._to_review.append(f"{result.destination}: {result.reason}")
+        self._outcomes[result.outcome] += 1
         tilt, total = result.correction.tilt, self._total
         line = f"{result.source} -> {result.destination}: "
         line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
         line += f" (±{result.uncertainty_deg:.1f}°)" if result.uncertainty_deg is not None else ""
         line += f", yaw {result.correction.yaw_deg:z.2f}°" if result.correction.yaw_deg else ""
         line += ", already done" * result.already_done + "; check this one" * result.needs_review
+        line += f". {result.reason}" if result.reason else ""
         place = f"[{self.panoramas + len(self._failed) + self._flat}/{total}] "
         self._say(place * (total > 1) + line, self._results)
         for notice in result.notices:
@@ -91,14 +104,21 @@ class Tally:
             }
             summary = ", ".join(f"{number} {state}" for state, number in counts.items() if number)
             self._say(f"{summary}.", self._results)
+            found = [
+                f"{self._outcomes[one]} {words}"
+                for one, words in _OUTCOMES.items()
+                if self._outcomes[one]
+            ]
+            if found:
+                self._say(f"Outcomes: {', '.join(found)}.", self._results)
             self._list("Failed:", self._failed)
         self._list("Exported, but to review (the estimate is unsure):", self._to_review)
 
-    def _list(self, heading: str, paths: list[Path]) -> None:
-        if paths:
+    def _list(self, heading: str, lines: Sequence[Path | str]) -> None:
+        if lines:
             self._say(heading, self._results)
-            for path in sorted(set(paths)):
-                self._say(f"  {path}", self._results)
+            for line in sorted(set(map(str, lines))):
+                self._say(f"  {line}", self._results)
 
     def _say_once(self, line: str) -> None:
         """The faces and presets of one source share its faults and notices."""

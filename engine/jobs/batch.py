@@ -43,6 +43,7 @@ def level_many(
     *,
     options: ExportOptions = ExportOptions(),  # noqa: B008 (it is frozen)
     leveller: LevellerSource = None,
+    tolerance_deg: float | None = None,
     same_rotation: bool = False,
     find_sets: bool = True,
     adjusted: bool = False,
@@ -52,7 +53,7 @@ def level_many(
     progress: Progress | None = None,
     cancelled: CancelCheck | None = None,
 ) -> Generator[Levelled | Failed, None, None]:
-    """Yields an outcome for each task as it finishes. The callbacks run on the calling thread.
+    """Yields a result for each task as it finishes. The callbacks run on the calling thread.
 
     Tasks without a correction are estimated: each bracket as one, or all as one with
     `same_rotation`. With `adjusted`, what the window stored for a picture stands in for what its
@@ -60,6 +61,8 @@ def level_many(
     free. What would fail every file raises `UprightError`, and `DestinationError` if it is the
     output folder.
     """
+    if tolerance_deg is not None:
+        tasks = [replace(task, tolerance_deg=task.tolerance_deg or tolerance_deg) for task in tasks]
     tasks = with_faces(tasks)
     _refuse_collisions(tasks)
     stored = StoredWork.load(use=adjusted, mention=mention_adjusted)
@@ -151,7 +154,7 @@ class _Batch:
         self.sets: dict[Path, tuple[ExposureSet, Stamp | None]] = {}
         """Each frame's set, and its stamp from before the set was looked at."""
         self._shares_done: dict[Path, float] = {}
-        self._outcomes: SimpleQueue[tuple[Task, Levelled | Failed]] = SimpleQueue()
+        self._results: SimpleQueue[tuple[Task, Levelled | Failed]] = SimpleQueue()
 
     def run(
         self, tasks: Sequence[Task], progress: Progress | None, cancelled: CancelCheck | None
@@ -175,11 +178,11 @@ class _Batch:
                     if fatal := fatal or next(filter(None, map(Future.exception, done)), None):
                         self._stop.set()
                     # After a stop, files that were written meanwhile are still reported.
-                    while not self._outcomes.empty():
-                        task, outcome = self._outcomes.get()
+                    while not self._results.empty():
+                        task, result = self._results.get()
                         self._shares_done.pop(task.destination, None)
                         finished += 1
-                        yield outcome
+                        yield result
                     if progress:
                         progress((finished + sum(list(self._shares_done.values()))) / len(tasks))
             finally:
@@ -207,7 +210,7 @@ class _Batch:
                 stop_if(self._stop.is_set)
                 with self._costing([task]):
                     progress = partial(self._shares_done.__setitem__, task.destination)
-                    self._outcomes.put((task, job.run(progress)))
+                    self._results.put((task, job.run(progress)))
 
     @contextmanager
     def _costing(self, tasks: list[Task]) -> Iterator[None]:
@@ -223,4 +226,4 @@ class _Batch:
                 message = f"{tasks[0].source}: a bug in upright360 stopped this one ({error!r})."
             for task in tasks:
                 skipped = isinstance(error, NotAPanorama) and not task.named
-                self._outcomes.put((task, Failed(task.source, task.destination, message, skipped)))
+                self._results.put((task, Failed(task.source, task.destination, message, skipped)))

@@ -21,6 +21,7 @@ from upright360.engine.files.source import Stamp, lasting, stamp_of
 from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.projection import Crop
+from upright360.engine.upright.estimate import TOLERANCE_DEG
 
 ExportRecipe = tuple[str | float | None, ...]
 """All that decides what an export shows. Only ever compared with another."""
@@ -46,6 +47,7 @@ def settings_of(task: Task, options: ExportOptions, format: Format, leveller: La
         aim = {"tilt": "auto", "weights": leveller.weights_name, "set": frames and frames.name}
     values = {
         **aim,
+        "tolerance": _tolerance(task),
         "yaw": round(task.total_yaw_deg % 360, 6),
         "kind": task.kind,
         "crop": task.crop and _numbers(*vars(task.crop).values()),
@@ -72,6 +74,13 @@ def recipe_of(task: Task, crop: Crop) -> ExportRecipe:
         numbers = [*correction.tilt.up, correction.yaw_deg / 360, crop.top]
     rounded = (round(float(number), 5) for number in numbers)
     return *lasting(task.stamp), task.kind, *rounded, *_further_wishes(task)
+
+
+def _tolerance(task: Task) -> str | None:
+    """It decides the outcome in the mark, but nothing that the export shows."""
+    carried_deg = task.estimate.case.tolerance_deg if task.estimate else TOLERANCE_DEG
+    tolerance_deg = task.tolerance_deg or carried_deg
+    return f"{tolerance_deg:g}" if task.takes_verdict and tolerance_deg != TOLERANCE_DEG else None
 
 
 def _further_wishes(task: Task) -> list[str]:
@@ -121,7 +130,8 @@ def _has_estimate(record: Record, task: Task, strictly: bool) -> bool:
         return True
     apart_deg = record.correction.tilt.angle_to(task.estimate.tilt)
     if strictly:
-        return apart_deg <= _SAME_DEG and record.needs_review == task.estimate.needs_review
+        found = task.estimate.with_tolerance(task.tolerance_deg or task.estimate.case.tolerance_deg)
+        return apart_deg <= _SAME_DEG and record.needs_review == found.needs_review
     return apart_deg <= _SAME_ESTIMATE_DEG
 
 

@@ -27,6 +27,7 @@ from upright360.engine.jobs.reading import Reading
 from upright360.engine.jobs.rendition import Rendition
 from upright360.engine.jobs.task import Levelled, Task
 from upright360.engine.sphere.tilt import Correction
+from upright360.engine.upright.estimate import Estimate, Outcome
 
 _READING_SHARE = 0.2  # of the progress
 
@@ -166,11 +167,7 @@ class ExportJob:
         is_level = not (options.metadata_only or (task.like and task.like.inverse))
         record = replace(record, correction=correction, levelled=is_level, source_crop=picture.crop)
         if estimate and task.takes_verdict:
-            record = replace(
-                record,
-                uncertainty_deg=float(estimate.uncertainty_deg),
-                needs_review=bool(estimate.needs_review),
-            )
+            record = _with_verdict(record, estimate, task)
             if picture.tags.levelled_here and task.correction is None:
                 feedback.notices.append(
                     "This is an earlier export, so it takes no estimated or shared tilt; "
@@ -214,7 +211,23 @@ class ExportJob:
             # Someone may have worked on an earlier export, and a new stamp would hide that.
             task.replaces if already_done else self._written,
             stitch_faults=self._faults,
+            outcome=next((one for one in Outcome if one == record.outcome), None),
+            reason=record.reason,
         )
+
+
+def _with_verdict(record: Record, estimate: Estimate, task: Task) -> Record:
+    if task.tolerance_deg:
+        estimate = estimate.with_tolerance(task.tolerance_deg)
+    if task.correction and not estimate.needs_review:
+        return record  # the tilt is the user's, and there is no doubt to keep
+    return replace(
+        record,
+        uncertainty_deg=float(estimate.uncertainty_deg),
+        needs_review=estimate.needs_review,
+        outcome=estimate.outcome,
+        reason=estimate.reason,
+    )
 
 
 def _check(task: Task, options: ExportOptions, header: Header, format: Format) -> None:

@@ -39,6 +39,7 @@ def level(
     crop: Crop | None = None,
     kind: Kind | None = None,
     span_deg: float | None = None,
+    tolerance_deg: float | None = None,
     dem: AnyPath | None = None,
     north: bool = False,
     finishing: Finishing = UNFINISHED,
@@ -65,7 +66,9 @@ def level(
     if inverse and like is None:
         raise UprightError("An inverse undoes the rotation of an export, which `like` must name.")
     task = Task(Path(source), Path(destination), correction, crop, kind, yaw_deg, span_deg=span_deg)
-    task = replace(task, elevation=Elevation(dem) if dem else None, north=north)
+    task = replace(
+        task, elevation=Elevation(dem) if dem else None, north=north, tolerance_deg=tolerance_deg
+    )
     return run_task(
         replace(task, finishing=finishing, like=Like.read(like, inverse=inverse) if like else None),
         adjusted=adjusted,
@@ -127,6 +130,7 @@ def estimate(
     *,
     kind: Kind | None = None,
     span_deg: float | None = None,
+    tolerance_deg: float | None = None,
     dem: AnyPath | Elevation | None = None,
     leveller: LevellerSource = None,
     cancelled: CancelCheck | None = None,
@@ -137,4 +141,5 @@ def estimate(
     elevation = dem if dem is None or isinstance(dem, Elevation) else Elevation(dem)
     found = LazyLeveller(leveller).get(cancelled).estimate(picture, cancelled)
     skyline = elevation.match(picture, found.tilt, cancelled).cue if elevation else None
-    return found.with_cue(skyline) if skyline else found
+    found = found.with_cue(skyline) if skyline else found
+    return found if tolerance_deg is None else found.with_tolerance(tolerance_deg)

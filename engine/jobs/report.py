@@ -1,4 +1,4 @@
-"""A batch's outcomes as CSV, one row a file."""
+"""A batch's results as CSV, one row a file."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from pathlib import Path
 from upright360.engine.files import output
 from upright360.engine.jobs.task import Failed, Levelled
 
-VERSION = 1
-COLUMNS = (
+VERSION = 2
+_FIRST_COLUMNS = (
     *("file", "output", "status", "pitch", "roll", "yaw"),
     *("uncertainty", "needs_review", "message", "report_version"),
 )
+"""Those of version 1. Later versions append theirs."""
+COLUMNS = (*_FIRST_COLUMNS, "outcome", "reason")
 
 
 @contextmanager
@@ -36,7 +38,7 @@ def csv_report(path: Path, overwrite: bool) -> Iterator[Callable[[Levelled | Fai
         writer = csv.DictWriter(text, COLUMNS)
         writer.writeheader()
         try:
-            yield lambda outcome: writer.writerow(_row(outcome))
+            yield lambda result: writer.writerow(_row(result))
         except BaseException as error:
             stopped = error
         text.detach()
@@ -46,31 +48,33 @@ def csv_report(path: Path, overwrite: bool) -> Iterator[Callable[[Levelled | Fai
 
 def _is_report(path: Path) -> bool:
     """Running a job again replaces its report."""
-    heading = ",".join(COLUMNS).encode() + b"\r\n"
+    headings = [",".join(columns).encode() + b"\r\n" for columns in (_FIRST_COLUMNS, COLUMNS)]
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return file.read(len(heading)) == heading
+            return file.readline(1000) in headings
     except OSError:
         return False
 
 
-def _row(outcome: Levelled | Failed) -> dict[str, object]:
-    row: dict[str, object] = {"file": _text(outcome.source), "report_version": VERSION}
-    if isinstance(outcome, Failed):
-        status = "skipped" if outcome.skipped else "failed"
-        return row | {"status": status, "message": _text(outcome.message)}
-    correction, uncertainty = outcome.correction, outcome.uncertainty_deg
+def _row(result: Levelled | Failed) -> dict[str, object]:
+    row: dict[str, object] = {"file": _text(result.source), "report_version": VERSION}
+    if isinstance(result, Failed):
+        status = "skipped" if result.skipped else "failed"
+        return row | {"status": status, "message": _text(result.message)}
+    correction, uncertainty = result.correction, result.uncertainty_deg
     return row | {
-        "output": _text(outcome.destination),
-        "status": "already done" if outcome.already_done else "exported",
+        "output": _text(result.destination),
+        "status": "already done" if result.already_done else "exported",
         "pitch": f"{correction.tilt.pitch_deg:z.3f}",
         "roll": f"{correction.tilt.roll_deg:z.3f}",
         "yaw": f"{correction.yaw_deg:z.3f}",
         "uncertainty": "" if uncertainty is None else f"{uncertainty:.3f}",
-        "needs_review": "true" if outcome.needs_review else "false",
-        "message": _text(" ".join(outcome.notices)),
+        "needs_review": "true" if result.needs_review else "false",
+        "message": _text(" ".join(result.notices)),
+        "outcome": result.outcome or "",
+        "reason": _text(result.reason),
     }
 
 

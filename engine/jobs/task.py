@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
+from upright360.engine.errors import UprightError
 from upright360.engine.files.direction import Facing
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
@@ -16,7 +17,7 @@ from upright360.engine.jobs.companion import Like
 from upright360.engine.jobs.elevation import Elevation
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import LEVEL, Correction
-from upright360.engine.upright.estimate import Estimate
+from upright360.engine.upright.estimate import Estimate, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class Task:
     """For a strip without tags, in place of `horizon`: its top, from 0 at the zenith to 1."""
     finds_horizon: bool = False
     """Estimate such a strip's height even though the correction is given."""
+    tolerance_deg: float | None = None
+    """The largest uncertainty that passes unchecked. None is the estimate's own, usually 1°."""
     provisional: bool = False
     """The correction is given, but does not settle the estimate's doubt."""
     elevation: Elevation | None = None
@@ -65,6 +68,8 @@ class Task:
     def __post_init__(self) -> None:
         for name in ("source", "destination"):
             object.__setattr__(self, name, Path(getattr(self, name)))
+        if self.tolerance_deg is not None and not self.tolerance_deg > 0:
+            raise UprightError("The tolerance must be more than 0°.")
 
     @property
     def total_yaw_deg(self) -> float:
@@ -97,6 +102,10 @@ class Levelled:
     """Of the export and its sidecars as they were written, for `Task.replaces`; or empty."""
     stitch_faults: tuple[Fault, ...] | None = None
     """Worst first. None if the picture was not searched for them."""
+    outcome: Outcome | None = None
+    """None unless the tilt was estimated."""
+    reason: str = ""
+    """For the outcome, in one sentence."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 import csv
+import json
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,14 @@ import OpenEXR
 import pytest
 
 from tests.cameras import TILT, FixedLeveller, error, load, save, scene, theta
+from upright360.app import process
 from upright360.app.cli import main
 from upright360.engine.files.read import read_header, read_picture
+from upright360.engine.jobs.loader import LevellerFactory
 
 ANGLES = ["--pitch", "10", "--roll", "-6"]
+NAMES = ("in/a.jpg", "in/b.jpg")
+FIRST_HEADING = "file,output,status,pitch,roll,yaw,uncertainty,needs_review,message,report_version"
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +57,7 @@ def test_a_folder_of_50_with_one_broken_file(tmp_path, capsys):
 
 def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
     stand_in = FixedLeveller(needs_review=True)
-    monkeypatch.setattr("upright360.engine.upright.leveller.Leveller", lambda *_: stand_in)
+    monkeypatch.setattr(process, "QuickFactory", partial(LevellerFactory, made=stand_in))
     save(tmp_path / "=1+1, Ö.jpg")
     save(tmp_path / "day" / "a.png")
     save(tmp_path / "flat" / "b.jpg", scene()[:, :80])
@@ -74,6 +80,31 @@ def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
         "a.png",
         "day",
     ]
+
+
+def test_the_tolerance_changes_each_outcome_and_no_angle(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(process, "QuickFactory", partial(LevellerFactory, made=FixedLeveller()))
+    save(tmp_path / "in" / "a.jpg")
+    flat = load(save(tmp_path / "in" / "b.jpg", scene(), quality=70))
+    (tmp_path / "r.csv").write_bytes(FIRST_HEADING.encode() + b"\r\n")
+    for words, outcomes, summary in (
+        ("-o loose", ["levelled", "level"], "1 levelled, 1 measured level."),
+        ("-o strict --tolerance 0,3", ["check", "left"], "1 left as shot, 1 to check."),
+    ):
+        for _ in ("exported", "already done"):
+            assert main(["level", "in", "--report", "r.csv", *words.split()]) == 0
+            said, (a, b) = capsys.readouterr().out, map(rows(tmp_path / "r.csv").get, NAMES)
+            assert ",".join(a) == f"{FIRST_HEADING},outcome,reason" and a["report_version"] == "2"
+            assert [a["outcome"], b["outcome"], a["pitch"]] == [*outcomes, "10.000"]
+            assert summary in said and all(
+                row["reason"] and row["reason"] in said for row in (a, b)
+            )
+            assert (load(b["output"]) == flat).all()
+        assert main(["estimate", "--json", "in", *words.split()[2:]]) == 0
+        lines = capsys.readouterr().out.splitlines()
+        assert [json.loads(line)["outcome"] for line in lines] == outcomes
+    assert main(["level", "in", "-o", "strict"]) == 1
+    assert "other settings" in capsys.readouterr().err
 
 
 def test_format_size_suffix_and_horizon(tmp_path):
@@ -195,6 +226,7 @@ def test_a_link_loop_is_named_and_unstitched_shots_are_counted(tmp_path, capsys)
         ("--same-rotation", "--same-rotation"),
         ("--no-brackets", "--no-brackets"),
         ("--weights mine.safetensors", "--weights"),
+        ("--tolerance 2", "--tolerance"),
         ("--device cpu", "--device"),
         ("-r", "--recursive"),
     ],

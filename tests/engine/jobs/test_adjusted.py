@@ -56,6 +56,7 @@ def test_the_first_releases_exports_count_as_done(tmp_path):
         (tmp_path / name).write_bytes((OLD / name).read_bytes())
     result = level(OLD / "a.jpg", tmp_path / "estimated.jpg", leveller=pytest.fail)
     assert (result.already_done, result.needs_review, result.uncertainty_deg) == (True, True, 2.5)
+    assert result.outcome == "check"
     given = {"correction": CORRECTION, "yaw_deg": 40, "options": ExportOptions(quality=80)}
     assert level(OLD / "a.jpg", tmp_path / "given.jpg", **given).already_done
 

@@ -78,6 +78,18 @@ def test_a_task_replaces_its_own_export_only_while_that_is_untouched(wish):
     assert not second.already_done and names("out") == ["a.jpg", "a.xmp"]
 
 
+def test_a_tolerance_is_checked_before_the_work_and_given_angles_have_no_outcome():
+    source = save(Path("a.jpg"))
+    for bad in (0, -1, float("nan")):
+        with pytest.raises(UprightError, match="tolerance"):
+            level(source, "b.jpg", tolerance_deg=bad, leveller=pytest.fail)
+    strict = level(source, "b.jpg", tolerance_deg=0.3, leveller=FixedLeveller())
+    carried = estimate(source, tolerance_deg=0.3, leveller=FixedLeveller())
+    assert (strict.outcome, strict.reason, strict.needs_review) == ("check", carried.reason, True)
+    assert run_task(Task(source, "b.jpg", estimate=carried)).already_done
+    assert level(source, "c.jpg", correction=CORRECTION).outcome is None
+
+
 def test_a_tagged_copy_of_a_level_export_is_still_level():
     level(save(Path("a.jpg")), "b.jpg", correction=CORRECTION)
     write_direction("b.jpg", "c.jpg", 10, TILT)
