@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
         menus.preferences.triggered.connect(self._ask_preferences)
         menus.select_all.triggered.connect(self._select_all)
         menus.sheet.toggled.connect(self._show_sheet)
-        for leaves_sheet in (*self.panorama.views.values(), menus.terrain):
+        for leaves_sheet in (*self.panorama.views.values(), menus.terrain, menus.next_to_check):
             leaves_sheet.triggered.connect(self._leave_sheet)
         self.sheet.cards.chosen.connect(self._leave_sheet)
         for cards in (self.filmstrip, self.sheet.cards):

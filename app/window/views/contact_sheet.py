@@ -93,7 +93,6 @@ class ContactSheet(QWidget):
 
     def _choose(self) -> None:
         self._arrange()
-        self._keep_selection_in_sight()
         self.cards.scrollTo(self.cards.currentIndex())
 
     def _arrange_soon(self) -> None:
@@ -109,7 +108,7 @@ class ContactSheet(QWidget):
         shown.sort(key=_ORDERS[self.order.currentText()])
         if shown != self.cards.entries:
             self.cards.arrange(shown)
-            self._keep_selection_in_sight()
+        self._keep_selection_in_sight()
         self.summary.setText(
             f"{len(shown)} of {count(len(entries), 'picture')}. Enter or a double click opens one."
         )

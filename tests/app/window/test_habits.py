@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
     QScrollBar,
+    QSlider,
 )
 
 from tests.app.window.driver import until
@@ -43,6 +44,21 @@ def test_controls_have_names_and_tips(one):
             assert control.toolTip()
     assert len(controls) > 25
     assert not one.window.windowIcon().pixmap(32).isNull()
+
+
+@pytest.mark.parametrize("keys", ["7", "7S", "8"])
+def test_tab_reaches_every_control(one, keys):
+    one.press(*keys)
+    kinds, middle = (
+        (QAbstractButton, QSlider, QAbstractSpinBox, QComboBox),
+        one.window.centralWidget(),
+    )
+    controls = {c for kind in kinds for c in middle.findChildren(kind) if c.isVisible()}
+    wanted, reached = {control for control in controls if control.isEnabled()}, set()
+    for _ in range(len(controls) + 8):
+        one.press("Tab")
+        reached.add(one.window.focusWidget())
+    assert wanted and wanted <= reached
 
 
 def test_recent_files_and_the_layout_are_remembered(start, shoot):

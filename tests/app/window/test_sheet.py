@@ -41,3 +41,5 @@ def test_a_card_is_chosen_by_keys_or_by_mouse(card):
     card.click(cards.viewport(), cards.visualRect(cards.model().index(3)).center())
     card.press("4")
     assert card.entry.path.stem == "d" and card.page.look_around.isVisible()
+    card.press("8", "N")
+    assert card.entry.path.stem == "b" and card.page.isVisible()
