@@ -19,6 +19,7 @@ from upright360.app.window.model.estimator import Estimator
 from upright360.app.window.model.exporter import Exporter, Report
 from upright360.app.window.model.last_list import LastList
 from upright360.app.window.model.preview import Preview
+from upright360.app.window.model.review import Review
 from upright360.app.window.model.watcher import Watcher
 from upright360.app.window.opener import Opener
 from upright360.app.window.preferences import Preferences, PreferencesDialog
@@ -64,7 +65,8 @@ class MainWindow(QMainWindow):
         self.document = Document(store, self)
         self.document.set_tolerance(self.preferences.tolerance_deg)
         self.last_list = LastList(self.document, self.workers.preview, settings)
-        self.preview = Preview(self.document, self.workers.preview)
+        self.review = Review(self.document)
+        self.preview = Preview(self.document, self.review, self.workers.preview)
         self.estimator = Estimator(
             self.document, self.workers.estimate, partial(load_leveller, device), cache
         )
@@ -72,7 +74,9 @@ class MainWindow(QMainWindow):
         self.watcher = Watcher(self.document, self.workers.preview)
         self.opener = Opener(self, self.document, self.workers.preview, settings)
         self.finder = Finder(self.document, self.workers, settings, device)
-        self.menus = menus = Menus(self, self.document, self.opener, self.estimator, self.finder)
+        self.menus = menus = Menus(
+            self, self.document, self.review, self.opener, self.estimator, self.finder
+        )
         self.welcome = WelcomePage([menus.open, menus.open_folder, menus.sample])
         self.panorama = PanoramaPage(self.preview, self.estimator)
         self.terrain = TerrainPage(self.preview, self.finder, self.workers.export)

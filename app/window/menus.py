@@ -7,9 +7,8 @@ from functools import partial
 from typing import cast
 
 from PySide6.QtCore import QObject, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import (
-    QInputDialog,
     QLayout,
     QMainWindow,
     QMenu,
@@ -21,9 +20,11 @@ from PySide6.QtWidgets import (
 )
 
 from upright360.app.window.help import show_keys, show_manual
+from upright360.app.window.kind_menu import KindMenu
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
 from upright360.app.window.model.estimator import Estimator
+from upright360.app.window.model.review import Review
 from upright360.app.window.opener import Opener
 from upright360.app.window.terrain.finder import Finder
 from upright360.app.window.views import theme
@@ -31,19 +32,8 @@ from upright360.app.window.views.controls import action, icon_only
 from upright360.app.window.views.export_dialog import Scope
 from upright360.app.window.views.page import Items, Page
 from upright360.engine import __version__
-from upright360.engine.files.picture import Kind
 from upright360.resources import SAMPLE
 
-_KINDS = {
-    None: "&Automatic",
-    Kind.SPHERE: "Whole &Sphere",
-    Kind.STRIP: "360° St&rip",
-    Kind.CYLINDER: "&Cylinder or Phone Sweep",
-    Kind.STEREO: "Stereo, &Top and Bottom",
-    Kind.STEREO_SBS: "Stereo, Side &by Side",
-    Kind.VR180: "&VR180",
-    Kind.FLAT: "&Flat Photo",
-}
 _ABOUT = (
     f"upright360 {__version__} levels 360° photos.\n\nMIT licence. Built with Qt (LGPL).\n"
     "The sample is by Greg Zaal of Poly Haven (CC0), and the icons are Lucide's (ISC)."
@@ -81,13 +71,14 @@ class Menus(QObject):
         self,
         window: QMainWindow,
         document: Document,
+        review: Review,
         opener: Opener,
         estimator: Estimator,
         finder: Finder,
     ) -> None:
         super().__init__(window)
         self._window, self._document, self._opener = window, document, opener
-        self._estimator, self._finder = estimator, finder
+        self._review, self._estimator, self._finder = review, estimator, finder
         self._make_file_actions()
         self._make_picture_actions()
         for signal in (
@@ -168,11 +159,7 @@ class Menus(QObject):
                 dict.fromkeys([QKeySequence("Ctrl+Shift+Z"), *QKeySequence.keyBindings(keys.Redo)])
             )
         )
-        self.select_all = make(
-            "Select &All",
-            keys.SelectAll,
-            "Select every picture",
-        )
+        self.select_all = make("Select &All", keys.SelectAll, "Select every picture")
         self.previous = make(
             "&Previous Picture", "PgUp", "The picture to the left", partial(document.step, -1)
         )
@@ -183,7 +170,7 @@ class Menus(QObject):
             "&Next to Check",
             "N",
             "Go to the most doubtful picture",
-            lambda: document.offer(None),
+            self._review.show_following,
             icon="skip-forward",
         )
         self.looks_right = make(
@@ -193,6 +180,7 @@ class Menus(QObject):
             self._accept,
             icon="check",
         )
+        self.looks_right.setAutoRepeat(False)  # or a held key would accept pictures unseen
         self.brackets = make(
             "Group Exposure &Brackets", "Ctrl+G", "Give each exposure set one tilt", checkable=True
         )
@@ -215,21 +203,7 @@ class Menus(QObject):
             checkable=True,
         )
         icon_only(self.open, self.terrain)
-        self.kind_menu, group = QMenu("&Treat As", window), QActionGroup(self)
-        self.kinds: dict[Kind | None, QAction] = {}
-        for kind, text in _KINDS.items():
-            made = make(
-                text,
-                "",
-                "What kind of picture this is",
-                partial(self._treat_as, kind),
-                checkable=True,
-            )
-            self.kinds[kind] = group.addAction(made)
-            self.kind_menu.addAction(made)
-        self.kind_menu.addSeparator()
-        tip = "How far round a sweep or a strip reaches"
-        self.kind_menu.addAction(make("&Width in Degrees…", "", tip, self._ask_span))
+        self.kind_menu = KindMenu(window, document)
 
     def install(self, pages: Sequence[Page]) -> None:
         window = self._window
@@ -310,42 +284,13 @@ class Menus(QObject):
             self.looks_right.setEnabled(_can_accept(on_terrain, on_terrain=True))
         else:
             self.looks_right.setEnabled(doubts > 0 or any(map(_can_accept, document.selection)))
-        self.kind_menu.setEnabled(bool(current and current.key))
-        self.kinds[current.adjustment.kind if current else None].setChecked(True)
 
     def _accept(self) -> None:
         """What is on show: over the terrain that is a panorama's direction, not its estimate."""
         if (entry := self._finder.entry) and entry.is_panorama:
             self._document.adjust("Looks Right", orientation=entry.direction.orientation)
         else:
-            following = self._document.next_to_check()
-            self._document.accept_selection()
-            self._document.offer(following)
-
-    def _treat_as(self, kind: Kind | None) -> None:
-        self._document.edit(
-            "Treat As",
-            {entry: {"kind": kind, "span_deg": None} for entry in self._document.selection},
-        )
-
-    def _ask_span(self) -> None:
-        def set_span(span_deg: float) -> None:
-            wishes = {}
-            for entry in self._document.selection:
-                is_strip = entry.facts and entry.facts.kind in (Kind.STRIP, Kind.PARTIAL)
-                kind = Kind.STRIP if is_strip else Kind.CYLINDER
-                wishes[entry] = {"kind": kind, "span_deg": span_deg, "strip_top": None}
-            self._document.edit("Width in Degrees", wishes)
-
-        dialog, current = QInputDialog(self._window), self._document.current
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Width in Degrees")
-        dialog.setLabelText("How many degrees does it cover, from its left edge to its right?")
-        dialog.setDoubleRange(1, 360)
-        dialog.setDoubleDecimals(1)
-        dialog.setDoubleValue(360 * current.crop.width if current else 360)
-        dialog.doubleValueSelected.connect(set_span)
-        dialog.open()
+            self._review.accept()
 
     def _show_about(self) -> None:
         QMessageBox.about(self._window, "About upright360", _ABOUT)

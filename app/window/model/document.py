@@ -66,7 +66,6 @@ class Document(QObject):
         self._tolerance_deg = TOLERANCE_DEG
         self._keeper = Keeper(store, self.store_failed.emit)
         self._editing = False
-        self._offered: Path | None = None
         self._promised: dict[Entry, Fields] = {}
 
     @property
@@ -121,35 +120,6 @@ class Document(QObject):
             place = self.tally.rows[self.current] + offset
             self.select(self.entries[min(max(place, 0), len(self.entries) - 1)])
 
-    def to_check(self) -> list[Entry]:
-        """Worst first, with one entry for each exposure set."""
-        return sorted(
-            self.tally.doubtful,
-            key=lambda e: (-e.estimate.uncertainty_deg if e.estimate else 0, self.tally.rows[e]),
-        )
-
-    def next_to_check(self) -> Entry | None:
-        """The worst. From there, or from where the last step led, the next worst."""
-        if not (queue := self.to_check()) or self.current is None:
-            return None
-        leads, shown = [entry.lead for entry in queue], self.current.lead
-        goes_on = shown is leads[0] or (shown in leads and self.current.path == self._offered)
-        return queue[(leads.index(shown) + 1) % len(queue) if goes_on else 0]
-
-    def offer(self, entry: Entry | None) -> None:
-        """Show a picture that is to be checked, or else the worst of those."""
-        if entry := entry if entry in self.tally.doubtful else self.next_to_check():
-            self._offered = entry.path
-            self.select(entry)
-
-    def likely_next(self) -> list[Entry]:
-        """The current picture's neighbours, and the next to check."""
-        if self.current is None:
-            return []
-        row, doubtful = self.tally.rows[self.current], self.next_to_check()
-        near = [*self.entries[row + 1 : row + 2], *self.entries[max(0, row - 1) : row]]
-        return [doubtful, *near] if doubtful and doubtful is not self.current else near
-
     def point_at(self, direction: np.ndarray | None) -> None:
         self.pointer = direction
         self.pointer_moved.emit()
@@ -179,17 +149,6 @@ class Document(QObject):
         fields = {"tilt": tilt, "accepted": False}
         self._promised |= {entry: fields for entry in self.selection if entry.needs_survey}
         self.edit("Paste Tilt", {entry: fields for entry in self.selection if entry.is_panorama})
-
-    def accept_selection(self) -> None:
-        """Keep each estimate as it is now, even if later weights would answer differently."""
-        wishes: dict[Entry, Fields] = {
-            entry: {"tilt": entry.correction.tilt, "accepted": True}
-            for entry in self.selection
-            if entry.estimate and not entry.adjustment.settles_tilt
-        }
-        facing = {entry: entry.direction.orientation for entry in self.selection if entry.is_photo}
-        wishes |= {entry: {"orientation": found} for entry, found in facing.items() if found}
-        self.edit("Looks Right", wishes)
 
     def edit(
         self, text: str, wishes: Mapping[Entry, Fields], gesture: object | None = None

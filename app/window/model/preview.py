@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.review import Review
 from upright360.app.window.model.survey import THUMBNAIL_WIDTH, Survey, failed_survey, survey
 from upright360.app.workers import Job, Lane
 from upright360.engine.errors import Cancelled, stop_if
@@ -74,9 +75,9 @@ class Preview(QObject):
     failed = Signal(str)
     """A file that was read before could not be read again, or not at full size."""
 
-    def __init__(self, document: Document, lane: Lane) -> None:
+    def __init__(self, document: Document, review: Review, lane: Lane) -> None:
         super().__init__(document)
-        self.document, self.lane = document, lane
+        self.document, self.lane, self._review = document, lane, review
         self.source: Source | None = None
         self._touches: Touches | None = None
         self.stops = 0.0
@@ -97,9 +98,11 @@ class Preview(QObject):
     def require(self, width: float) -> None:
         """Read more of the picture if a view wants more pixels across than there are."""
         if self.source and (facts := self.source.entry.facts) and not self.is_loading:
-            enough = next(each for each in _WIDTHS if each >= min(width, facts.width))
+            # Short of the original's own pixels, a few too few are not worth a second read.
+            width = facts.width if width > facts.width - 1 else 0.85 * width
+            enough = next(each for each in _WIDTHS if each >= width)
             self._usual_width = min(enough, _AMPLE_WIDTH)
-            if self.source.width < min(width, facts.width) and self._asked_width < enough:
+            if self.source.width < width and self._asked_width < enough:
                 self._show(self.source.entry, enough)
             else:
                 self._read_ahead()
@@ -162,7 +165,7 @@ class Preview(QObject):
     def _read_ahead(self) -> None:
         likely = [
             entry
-            for entry in self.document.likely_next()
+            for entry in self._review.likely_next()
             if (facts := entry.facts) and entry.is_panorama and not (entry.missing or facts.is_hdr)
             if facts.width * facts.height <= _MOST_PIXELS_AHEAD
         ]

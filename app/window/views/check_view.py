@@ -175,7 +175,6 @@ class CheckView(EditCanvas):
         self.zoom(1 / (self.magnification or 1))
 
     def paint_over(self, painter: QPainter, pane: Pane, entry: Entry) -> None:
-        self.paint_marks(painter, pane, entry)
         (x, y), rect = self.crossing(self.panes.index(pane)).toTuple(), pane.rect
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
@@ -192,3 +191,4 @@ class CheckView(EditCanvas):
                 painter.setPen(pen)
                 painter.drawLine(line)
         painter.restore()
+        self.paint_marks(painter, pane, entry)

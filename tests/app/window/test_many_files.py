@@ -154,7 +154,7 @@ def test_brackets_are_grouped_and_move_as_one(user, shoot, photos):
     *bracket, other = user.document.entries
     assert [len(entry.bracket) for entry in (*bracket, other)] == [3, 3, 3, 0]
     assert len({entry.correction for entry in bracket}) == 1
-    assert len(user.document.to_check()) == 1
+    assert len(user.window.review.queue()) == 1
     user.click_file(1)
     user.fill(user.panel.roll.box, "2")
     assert [entry.correction.tilt.roll_deg for entry in bracket] == pytest.approx([2] * 3)
