@@ -67,10 +67,9 @@ def _crop(header: Header, looks: Looks, kind: Kind, span_deg: float | None) -> C
     if kind is Kind.VR180:
         return _HEMISPHERE
     area = tagged_area(header, *kind.eyes)
-    crop = area.crop() if area and not area.is_all_of_it else None
     if kind is Kind.PARTIAL and area is None:
         raise Unsupported("it has no crop tags to say which part of the sphere it shows")
-    return crop or WHOLE
+    return (area.crop() if area and not area.is_all_of_it else None) or WHOLE
 
 
 def _cylinder(
