@@ -78,8 +78,9 @@ def _resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
     if pixels.shape[:2] == (height, width):
         return pixels
     half_height, half_width = (side / 2 for side in pixels.shape[:2])
-    if half_width > width and half_height > height and half_width % 1 == half_height % 1 == 0:
-        # OpenCV halves ten times as fast as it reduces by any other ratio.
+    if half_width > 1.5 * width and half_height > height and half_width % 1 == half_height % 1 == 0:
+        # OpenCV halves ten times as fast as it reduces by any other ratio. A last step of
+        # nearly 1 would only blur.
         return _resized(_resized(pixels, int(half_width), int(half_height)), width, height)
     method = cv2.INTER_CUBIC if height > len(pixels) else cv2.INTER_AREA
     return np.atleast_3d(cv2.resize(pixels, (width, height), interpolation=method))

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from upright360.engine.files.looks import Looks
 from upright360.engine.files.metadata import canvas, gpano
-from upright360.engine.files.metadata.blocks import Notices
 from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.metadata.gpano import Area, nearly
 from upright360.engine.files.picture import Header, Kind, Picture, strip_crop
@@ -19,6 +18,9 @@ from upright360.engine.sphere.projection import WHOLE, Crop, Cylinder
 HOW_TO_CHOOSE = "--kind, or Treat As in the window"
 _HEMISPHERE = Crop(0.25, 0, 0.5, 1)
 _FLAT_PROJECTIONS = ("rectilinear", "flat", "perspective")
+
+_Doubts = dict[str, str]
+"""What was guessed, and the option that overrules it."""
 
 
 def placed_picture(
@@ -31,15 +33,21 @@ def placed_picture(
             raise Unsupported("a span is from 1° to 360°")
         if kind not in (Kind.CYLINDER, Kind.STRIP):
             raise Unsupported(f"only a cylinder or a strip takes a span, not the kind '{kind}'")
-    looks, notices = Looks(header, layers[0].pixels), list(header.notices)
-    kind = Kind(kind) if kind else _recognise(header, looks, notices)
+    looks, doubts = Looks(header, layers[0].pixels), _Doubts()
+    kind = Kind(kind) if kind else _recognise(header, looks, doubts)
     if kind is Kind.CYLINDER:
-        crop, span_is_guess = _cylinder(header, looks, span_deg, notices)
+        crop, span_is_guess = _cylinder(header, looks, span_deg, doubts)
     else:
         crop, span_is_guess = _crop(header, looks, kind, span_deg), False
-    header = replace(header, notices=tuple(notices))
+    notices = (
+        f"{guess}; if that is wrong, use {option}, or Treat As in the window."
+        for guess, option in doubts.items()
+    )
+    header = replace(header, notices=(*header.notices, *notices))
     is_guess = kind is Kind.STRIP and crop.width == 1
-    return Picture(header.path, kind, tuple(layers), crop, is_guess, header, span_is_guess)
+    return Picture(
+        header.path, kind, tuple(layers), crop, is_guess, header, span_is_guess, tuple(doubts)
+    )
 
 
 def tagged_area(header: Header, across: int = 1, down: int = 1) -> Area | None:
@@ -73,7 +81,7 @@ def _crop(header: Header, looks: Looks, kind: Kind, span_deg: float | None) -> C
 
 
 def _cylinder(
-    header: Header, looks: Looks, span_deg: float | None, notices: Notices
+    header: Header, looks: Looks, span_deg: float | None, doubts: _Doubts
 ) -> tuple[Crop, bool]:
     """Also says whether its span is a guess."""
     size, area = (header.width, header.height), tagged_area(header)
@@ -86,16 +94,13 @@ def _cylinder(
         return Cylinder.of(*size, 360).crop, False
     span_deg = math.degrees(header.width / sweep_focal_px(header.metadata, header.height))
     span_deg = min(max(span_deg, 1), 360)
-    notices.append(
-        f"No tag gives this sweep's width, so it was reckoned as {span_deg:.0f}° for a phone's "
-        "lens; --span, or Treat As in the window, sets it."
-    )
+    doubts[f"No tag gives this sweep's width, so it was reckoned as {span_deg:.0f}°"] = "--span"
     return Cylinder.of(*size, span_deg).crop, True
 
 
-def _recognise(header: Header, looks: Looks, notices: Notices) -> Kind:
+def _recognise(header: Header, looks: Looks, doubts: _Doubts) -> Kind:
     def doubtful(kind: Kind, why: str, other: Kind) -> Kind:
-        notices.append(f"{why}; if that is wrong, use --kind {other}, or Treat As in the window.")
+        doubts[why] = f"--kind {other}"
         return kind
 
     width, height, xmp = header.width, header.height, header.metadata.xmp

@@ -69,6 +69,8 @@ class Picture:
     header: Header
     span_is_guess: bool = False
     """True for a sweep without tags, whose width in degrees was reckoned from its lens."""
+    doubts: tuple[str, ...] = ()
+    """A clause for each guess at its kind. The notices have them too, with the remedy."""
     encoded: bytes = field(default=b"", repr=False)
     """The file, if it was read as a `Source`: what is copied when only the tags change."""
 

@@ -38,6 +38,8 @@ class Facts:
     """Such as "16-bit float"."""
     is_hdr: bool
     camera: str
+    doubts: tuple[str, ...]
+    """About its kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +90,7 @@ def survey(path: Path, adjustment: Adjustment, min_width: int) -> tuple[Survey, 
         _depth(picture),
         is_hdr(picture.pixels, picture.metadata),
         _camera(picture),
+        picture.doubts,
     )
     return Survey(stamp, key, facts), picture
 

@@ -35,6 +35,8 @@ def _reason(entry: Entry) -> str:
         lines.append(f"You dropped {count(len(adjustment.dropped), 'line')}.")
     if entry.bracket:
         lines.append(f"All {len(entry.bracket)} exposures share one tilt.")
+    if entry.facts:
+        lines += [f"{doubt}; Adjust ▸ Treat As changes that." for doubt in entry.facts.doubts]
     return " ".join(filter(None, lines))
 
 

@@ -80,3 +80,22 @@ def test_googles_own_decoder_finds_the_sun_where_the_rotation_puts_it(shared, ex
     assert CORRECTION.matrix @ sun(export(source).destination) == pytest.approx(
         sun(source), abs=0.005
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("cylindrical.jpg", "cylinder"),
+        ("drone_strip_own_height.jpg", "strip"),
+        ("hugin_crop.tif", "partial"),
+        ("hugin_strip.tif", "partial"),
+        ("stereo_vr180.jpg", "vr180"),
+        ("tagged_sphere_16x9.jpg", "sphere"),
+    ],
+)
+def test_one_square_in_each_layout_lies_where_its_sphere_has_it(shared, name, kind):
+    sphere = read_picture(shared / "faults/resized_full_size_tags_only.jpg").display(512)
+    picture = read_picture(shared / "faults" / name)
+    shown = picture.display(round(256 * picture.crop.width))
+    grid = Equirect(*shown.shape[1::-1], picture.crop)
+    assert picture.kind == kind and error(shown, resample(sphere, np.eye(3), grid)) < 6
