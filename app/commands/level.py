@@ -165,7 +165,7 @@ def _unused(arguments: Namespace) -> Iterator[str]:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.app.commands.level_output import Tally, none_found
+    from upright360.app.commands.level_output import Narrator, none_found
     from upright360.engine.files.scan import scan
     from upright360.engine.jobs.batch import level_many
 
@@ -178,8 +178,8 @@ def run(arguments: Namespace) -> int:
     factory = process.QuickFactory(arguments.device, arguments.weights)
     with process.polled_stop() as cancelled, ExitStack() as stack:
         results = stack.enter_context(results_only())
-        tally = stack.enter_context(Tally(found, len(tasks), factory, results))
-        listeners = [tally.add]
+        narrator = stack.enter_context(Narrator(found, len(tasks), factory, results))
+        listeners = [narrator.add]
         if arguments.report:
             from upright360.engine.jobs.report import csv_report
 
@@ -199,9 +199,9 @@ def run(arguments: Namespace) -> int:
         for result in stack.enter_context(closing(finished)):
             for listener in listeners:
                 listener(result)
-    if not tally.panoramas and not tally.failures:
+    if not narrator.panoramas and not narrator.failures:
         raise none_found(arguments.inputs, arguments.recursive)
-    return 1 if tally.failures else 0
+    return 1 if narrator.failures else 0
 
 
 def _tasks(arguments: Namespace, found: Scan, export: ExportOptions) -> list[Task]:

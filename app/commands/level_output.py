@@ -30,7 +30,7 @@ def none_found(inputs: list[str], recursive: bool) -> UprightError:
     return UprightError(f"{', '.join(inputs)}: no panorama was found{hint}.")
 
 
-class Tally:
+class Narrator:
     """Results go to `results`; faults, notices and progress to standard error."""
 
     def __init__(self, found: Scan, total: int, factory: LevellerFactory, results: TextIO) -> None:
@@ -50,7 +50,7 @@ class Tally:
 
             self._bar = tqdm(total=total, unit="file", leave=False)
 
-    def __enter__(self) -> Tally:
+    def __enter__(self) -> Narrator:
         for message in self._found.unreadable:
             self._say(message)
         if remark := skipped(self._found):

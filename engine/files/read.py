@@ -26,7 +26,7 @@ from upright360.engine.files.metadata.blocks import Notices
 from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.files.metadata.gpano import nearly
 from upright360.engine.files.picture import Header, Kind, Picture
-from upright360.engine.files.source import Source, open_file
+from upright360.engine.files.source import SourceFile, open_file
 from upright360.engine.files.storage import Layer, Unsupported
 from upright360.engine.files.tags import read_tags
 
@@ -39,14 +39,14 @@ class NotAPanorama(UprightError):
     """A sound picture, but a flat one."""
 
 
-def read_header(source: AnyPath | Source) -> Header:
+def read_header(source: AnyPath | SourceFile) -> Header:
     """Size, format and tags, without decoding the pixels."""
     with _opened(source) as (path, file):
         return _header(path, file)
 
 
 def read_picture(
-    source: AnyPath | Source,
+    source: AnyPath | SourceFile,
     *,
     kind: Kind | None = None,
     span_deg: float | None = None,
@@ -70,7 +70,7 @@ def read_picture(
         layers = [Layer(upright(one.pixels, header.orientation), one.name) for one in layers]
         header = replace(header, metadata=metadata, notices=tuple(notices))
         picture = kinds.placed_picture(header, layers, kind, span_deg)
-    return replace(picture, encoded=source.data) if isinstance(source, Source) else picture
+    return replace(picture, encoded=source.data) if isinstance(source, SourceFile) else picture
 
 
 def require_panorama(picture: Picture) -> None:
@@ -85,7 +85,7 @@ def require_panorama(picture: Picture) -> None:
         )
 
 
-def pixel_key(source: AnyPath | Source) -> str:
+def pixel_key(source: AnyPath | SourceFile) -> str:
     """Names the picture in a file: the same after a move or a tag edit, and new for an export."""
     with _opened(source) as (path, file):
         header = _header(path, file)
@@ -117,10 +117,10 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 @contextmanager
-def _opened(source: AnyPath | Source) -> Iterator[tuple[Path, BinaryIO]]:
-    path = source.path if isinstance(source, Source) else Path(source)
+def _opened(source: AnyPath | SourceFile) -> Iterator[tuple[Path, BinaryIO]]:
+    path = source.path if isinstance(source, SourceFile) else Path(source)
     try:
-        with io.BytesIO(source.data) if isinstance(source, Source) else open_file(path) as file:
+        with io.BytesIO(source.data) if isinstance(source, SourceFile) else open_file(path) as file:
             yield path, file
     except Unsupported as error:
         raise UprightError(f"{path}: {error}.") from error.__cause__

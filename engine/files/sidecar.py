@@ -15,7 +15,7 @@ from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.metadata.xmp import Xmp, parse_xmp
 from upright360.engine.files.output import AlreadyExists, atomic_output, exists, folder_lock
 
-Edit = Callable[[Metadata], Metadata]
+Retag = Callable[[Metadata], Metadata]
 
 _LARGEST = 64 * 2**20
 _OWNER = "upright360:SidecarOf"
@@ -73,14 +73,14 @@ class Sidecars:
         readable = (one for one in self._originals if one.xmp is not None)
         return [one for one in readable if not any(map(exists, self._names(one)))]
 
-    def restore(self, edit: Edit, notices: Notices) -> None:
+    def restore(self, edit: Retag, notices: Notices) -> None:
         with folder_lock(self._destination.parent), ExitStack() as undo:
             for name in self._copy(self.missing(), edit, notices, undo):
                 notices.append(f"The sidecar {name.name} was missing, so it was written again.")
             undo.pop_all()
 
     @contextmanager
-    def carried(self, edit: Edit, notices: Notices) -> Iterator[None]:
+    def carried(self, edit: Retag, notices: Notices) -> Iterator[None]:
         """The picture takes its name inside the `with`, under the folder's lock.
 
         Sidecars go first, so that a finished picture means a finished job. If it fails, they are
@@ -100,7 +100,7 @@ class Sidecars:
                 notices.append(f"{old} was there before, and may describe another picture.")
 
     def _copy(
-        self, originals: Sequence[Sidecar], edit: Edit, notices: Notices, undo: ExitStack
+        self, originals: Sequence[Sidecar], edit: Retag, notices: Notices, undo: ExitStack
     ) -> list[Path]:
         written: list[Path] = []
         for original in reversed(originals):  # the long name first, as it has no other to take

@@ -37,7 +37,7 @@ def require_unchanged(path: Path, stamp: Stamp | None) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceFile:
     """All of an export comes from these bytes, so it cannot mix two versions of a file."""
 
     path: Path
@@ -45,7 +45,7 @@ class Source:
     status: os.stat_result
 
     @classmethod
-    def read(cls, path: Path, stamp: Stamp | None = None) -> Source:
+    def read(cls, path: Path, stamp: Stamp | None = None) -> SourceFile:
         """With a `stamp`, only the file that had it will do."""
         stamp = stamp or stamp_of(path)
         with open_file(path) as file:

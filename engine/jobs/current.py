@@ -19,6 +19,7 @@ from upright360.engine.files.read import read_header, read_picture
 from upright360.engine.files.sidecar import sidecars
 from upright360.engine.files.source import Stamp, lasting, stamp_of
 from upright360.engine.jobs.loader import LazyLeveller
+from upright360.engine.jobs.reading import Reading
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.upright.estimate import TOLERANCE_DEG
@@ -106,7 +107,7 @@ def is_untouched(task: Task) -> bool:
     return bool(task.replaces) and task.replaces == export_stamp(task.destination)
 
 
-def finished_record(task: Task, source_digest: str, settings: str) -> Record:
+def finished_record(task: Task, reading: Reading, settings: str) -> Record:
     """The mark of the file at the destination. Raises `AlreadyExists` unless that is the result."""
     path = task.destination
     try:
@@ -115,12 +116,12 @@ def finished_record(task: Task, source_digest: str, settings: str) -> Record:
         raise output.AlreadyExists(path, ", and is damaged or no picture") from None
     if (record := read_record(header.metadata.xmp)) is None:
         raise output.AlreadyExists(path)
-    if record.source_digest != source_digest:
+    if record.source_digest != reading.digest:
         raise output.AlreadyExists(path, f", and was made from another picture than {task.source}")
     is_ours = is_untouched(task)
     if record.settings != settings or not _has_estimate(record, task, strictly=is_ours):
         raise output.AlreadyExists(path, ", and was made with other settings")
-    if not (is_ours or header.format in _SEALED or _is_whole(path)):
+    if not (is_ours or header.format in _SEALED or _is_whole(path, reading.data)):
         raise output.AlreadyExists(path, ", but is cut short or damaged")
     return record
 
@@ -135,10 +136,11 @@ def _has_estimate(record: Record, task: Task, strictly: bool) -> bool:
     return apart_deg <= _SAME_ESTIMATE_DEG
 
 
-def _is_whole(path: Path) -> bool:
+def _is_whole(path: Path, source: bytes) -> bool:
     try:
         trailer = read_picture(path, kind=Kind.SPHERE, min_width=1).metadata.trailer
     except UprightError:
         return False
-    # Of a gain map that is cut short, a JPEG's start is left, without its end.
-    return not trailer.startswith(b"\xff\xd8\xff") or trailer.count(b"\xff\xd9") > 0
+    # What follows the picture is a gain map, or a clip that was copied from the source's end.
+    lacks_its_end = trailer.startswith(b"\xff\xd8\xff") and b"\xff\xd9" not in trailer
+    return source.endswith(trailer) or not (lacks_its_end or trailer in source)

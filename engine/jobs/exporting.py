@@ -17,7 +17,7 @@ from upright360.engine.files.metadata.record import Record, read_record
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header
 from upright360.engine.files.scan import Paths, as_paths
-from upright360.engine.files.sidecar import Edit, Sidecars, sidecars
+from upright360.engine.files.sidecar import Retag, Sidecars, sidecars
 from upright360.engine.finish.faults.fault import Fault
 from upright360.engine.jobs import current, finishing, rendition
 from upright360.engine.jobs.adjusted import StoredWork
@@ -127,7 +127,7 @@ class ExportJob:
         if self._options.overwrite or not output.exists(task.destination):
             return None
         try:
-            return current.finished_record(task, self._reading.digest, self._settings)
+            return current.finished_record(task, self._reading, self._settings)
         except output.AlreadyExists:
             self._setup.inputs.refuse(task.destination)
             if not self._may_replace():
@@ -186,7 +186,7 @@ class ExportJob:
         return rendition.levelled(rotation, options, self._format, feedback), record
 
     @contextmanager
-    def _publishing(self, retag: Edit) -> Iterator[None]:
+    def _publishing(self, retag: Retag) -> Iterator[None]:
         """Around the moment when the picture takes its name: it and its sidecars stay a pair."""
         destination = self._task.destination
         with output.folder_lock(destination.parent):

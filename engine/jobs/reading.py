@@ -11,7 +11,7 @@ from upright360.engine.files.metadata.blocks import Notices
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_header, read_picture, require_panorama
 from upright360.engine.files.sidecar import read_sidecars
-from upright360.engine.files.source import Source, Stamp, stamp_of
+from upright360.engine.files.source import SourceFile, Stamp, stamp_of
 from upright360.engine.finish.faults.fault import Findings
 from upright360.engine.finish.finisher import require_nadir
 from upright360.engine.jobs.finishing import Steps
@@ -31,17 +31,22 @@ class Reading:
         self.file_size = (self._stamp or (0,))[0]
         self._exports_left = exports
         self.steps = Steps()
-        self._source: Source | None = None
+        self._source: SourceFile | None = None
         self._pictures: dict[tuple[Kind | None, float | None], Picture] = {}
         self._findings: dict[tuple[Kind, Crop], Findings] = {}
         self._estimates: dict[tuple[Kind, Crop], Estimate] = {}
 
     def load(self) -> None:
         if self._source is None:
-            self._source = Source.read(self.header.path, self._stamp)
+            self._source = SourceFile.read(self.header.path, self._stamp)
             self.sidecars = read_sidecars(self.header.path)
             self.digest = self._source.digest()
             self.status = self._source.status
+
+    @property
+    def data(self) -> bytes:
+        """The file; empty once the last export has let go."""
+        return self._source.data if self._source else b""
 
     @cached_property
     def key(self) -> str:

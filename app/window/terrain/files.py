@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from upright360.app.window.model.entry import Entry
-from upright360.app.window.terrain.finder import Finder, Reading
+from upright360.app.window.terrain.finder import Finder, ReadAs
 from upright360.app.workers import Job, Lane, explain
 from upright360.engine.files import output
 from upright360.engine.files.direction import Facing
@@ -56,7 +56,7 @@ class Files(QObject):
     def save_overlay(self) -> None:
         entry, land = self._finder.entry, self._finder.land.value
         if entry and land and (found := entry.direction.orientation):
-            source, crop = Reading.of(entry), entry.crop
+            source, crop = ReadAs.of(entry), entry.crop
             protected = self._open_paths
 
             def write(path: Path, overwrite: bool) -> Sequence[str]:

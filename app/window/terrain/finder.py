@@ -30,7 +30,7 @@ _USUAL_FOV_DEG = 60.0
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadAs:
     """How to read an entry's picture, for a lane."""
 
     path: Path
@@ -38,7 +38,7 @@ class Reading:
     span_deg: float | None
 
     @classmethod
-    def of(cls, entry: Entry) -> Reading:
+    def of(cls, entry: Entry) -> ReadAs:
         return cls(entry.path, entry.adjustment.kind, entry.adjustment.span_deg)
 
     def __call__(self, width: int) -> Picture:
@@ -137,7 +137,7 @@ class Finder(QObject):
             eye = entry.direction.orientation.eye if entry.direction.orientation else AS_STATED
             self.land.want((model, position, eye), lambda: model.opened.land(position, eye))
             if self._wants_attention and entry.is_photo:
-                source = Reading.of(entry)
+                source = ReadAs.of(entry)
                 self.attention.want(
                     (model, position, entry, entry.revision),
                     lambda: model.opened.attention(source, position),
@@ -167,7 +167,7 @@ class Finder(QObject):
             self._search(self._model, *first)
 
     def _search(self, model: _Model, entry: Entry, position: Position) -> None:
-        source, revision = Reading.of(entry), entry.revision
+        source, revision = ReadAs.of(entry), entry.revision
         self._searching, crop = (entry, position), entry.crop
 
         def progressed(share: float) -> None:

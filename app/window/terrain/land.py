@@ -14,7 +14,7 @@ import numpy as np
 from PySide6.QtGui import QColor, QImage
 
 from upright360.app.window.model.drawing import to_qimage
-from upright360.app.window.terrain.finder import Reading
+from upright360.app.window.terrain.finder import ReadAs
 from upright360.app.workers import Job
 from upright360.engine.errors import Progress
 from upright360.engine.sphere.position import Position
@@ -57,7 +57,7 @@ class Land:
 
     def save_overlay(
         self,
-        source: Reading,
+        source: ReadAs,
         found: Orientation,
         crop: Crop,
         path: Path,
@@ -84,7 +84,7 @@ class Elevation:
 
     def search(
         self,
-        source: Reading,
+        source: ReadAs,
         position: Position,
         crop: Crop,
         job: Job,
@@ -101,7 +101,7 @@ class Elevation:
         scene.spot(np.array([0.0, 1.0, 0.0]))  # and this one may have to compile
         return Land(scene, to_qimage(relief.shaded()), relief.grid)
 
-    def attention(self, source: Reading, position: Position) -> Attention:
+    def attention(self, source: ReadAs, position: Position) -> Attention:
         found = self._orienter.ask_network(source(ORIENT_WIDTH), position)
         alpha = cv2.convertScaleAbs(found.attention, alpha=170)
         rgba = cv2.merge([*(np.full_like(alpha, value) for value in _ATTENTION_RGB), alpha])

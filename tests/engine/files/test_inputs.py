@@ -10,7 +10,7 @@ from upright360.engine.files import inputs
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.read import read_header
 from upright360.engine.files.scan import scan
-from upright360.engine.files.source import Source, stamp_of
+from upright360.engine.files.source import SourceFile, stamp_of
 from upright360.engine.jobs.job import level
 
 OVERWRITE = ExportOptions(overwrite=True)
@@ -70,4 +70,4 @@ def test_a_source_that_is_replaced_during_its_estimate_is_not_mixed_with_the_new
 def test_a_file_that_has_changed_since_its_stamp_is_refused(tmp_path):
     stamp = stamp_of(save(tmp_path / "a.jpg"))
     with pytest.raises(UprightError, match="has changed"):
-        Source.read(save(tmp_path / "a.jpg", scene(256)), stamp)
+        SourceFile.read(save(tmp_path / "a.jpg", scene(256)), stamp)

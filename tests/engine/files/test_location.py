@@ -21,7 +21,7 @@ from upright360.engine.files.metadata.blocks import Metadata
 from upright360.engine.files.metadata.xmp import parse_xmp
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.rotate import Rotation
-from upright360.engine.files.source import Source
+from upright360.engine.files.source import SourceFile
 from upright360.engine.sphere.tilt import Correction
 
 pytestmark = needs("exiftool")
@@ -39,7 +39,7 @@ TAGS = [
 
 def private(source, correction=None):
     """The path of a copy without the location, and the notices. No correction means a retag."""
-    picture, feedback = read_picture(Source.read(source)), Feedback()
+    picture, feedback = read_picture(SourceFile.read(source)), Feedback()
     metadata, format = without_location(picture.metadata, feedback.notices), picture.header.format
     with (out := source.with_stem("out")).open("w+b") as file:
         if correction is None:

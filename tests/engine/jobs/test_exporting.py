@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Barrier
 
@@ -17,7 +18,7 @@ from upright360.engine.files.codecs import jpeg
 from upright360.engine.files.direction import Facing
 from upright360.engine.files.read import read_header, read_picture
 from upright360.engine.files.scan import scan
-from upright360.engine.files.source import Source
+from upright360.engine.files.source import SourceFile
 from upright360.engine.jobs.batch import Failed, level_many
 from upright360.engine.jobs.job import ExportOptions, estimate, level, run_task, write_direction
 from upright360.engine.jobs.plan import plan_tasks
@@ -99,7 +100,7 @@ def test_a_tagged_copy_of_a_level_export_is_still_level():
 
 def test_a_source_is_read_decoded_and_estimated_once_for_all_its_exports(monkeypatch):
     calls, stand_in = [], FixedLeveller()
-    for owner, name in ((jpeg, "decode"), (Source, "read")):
+    for owner, name in ((jpeg, "decode"), (SourceFile, "read")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, n=name, f=real: calls.append(n) or f(*a))
     source = save(Path("a.jpg"), scene(256, TILT))
@@ -121,6 +122,16 @@ def test_an_export_that_is_cut_short_is_not_done(suffix, kept):
     out.write_bytes(data[: int(kept * len(data))])
     with pytest.raises(UprightError, match=r"already exists.* damaged"):
         level(source, out, correction=CORRECTION)
+
+
+def test_a_copy_whose_clip_is_cut_short_is_not_done():
+    source = save(Path("a.jpg"))
+    source.write_bytes(source.read_bytes() + bytes(range(1, 200)))
+    run = partial(run_task, Task(source, "b.jpg", facing=Facing(10, TILT)))
+    assert not run().already_done and run().already_done
+    os.truncate("b.jpg", Path("b.jpg").stat().st_size - 50)
+    with pytest.raises(UprightError, match="cut short"):
+        run()
 
 
 def at_once(tasks, **settings):
