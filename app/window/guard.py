@@ -17,7 +17,8 @@ from PySide6.QtGui import QUndoCommand
 
 
 def _descendants(base: type) -> Iterator[type]:
-    for kind in base.__subclasses__():
+    children: list[type] = base.__subclasses__()
+    for kind in children:
         yield kind
         yield from _descendants(kind)
 

@@ -32,6 +32,8 @@ from upright360.app.window.views.controls import describe, row
 from upright360.resources import MANUAL
 
 _IMAGE_WIDTH = 760
+_RARE_KEYS = {"Open", "Undo", "Redo", "Copy", "Paste", "F14", "F16", "F18"}
+"""Qt adds them to the standard shortcuts, but few keyboards have them."""
 _WITHOUT_MENU = (
     ("← →", "Previous and next picture"),
     ("Hold B", "Show the original"),
@@ -85,7 +87,8 @@ class HelpWindow(QDialog):
         self.pages, self.search = _Pages(), QLineEdit(placeholderText="Find")
         describe(self.search, "Find", "Enter goes to the next place")
         self.search.returnPressed.connect(self._find)
-        back = QPushButton("&Back", autoDefault=False, enabled=False)
+        back = QPushButton("&Back", autoDefault=False)
+        back.setEnabled(False)
         back.clicked.connect(self.pages.backward)
         self.pages.backwardAvailable.connect(back.setEnabled)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
@@ -114,7 +117,7 @@ def _keys(menu: QMenu) -> Iterator[tuple[str, str]]:
             yield from _keys(inner)
         elif action.isVisible() and action.shortcuts():
             native = QKeySequence.SequenceFormat.NativeText
-            usual = [each for each in action.shortcuts() if each[0].key() <= Qt.Key.Key_F12]
+            usual = [each for each in action.shortcuts() if each.toString() not in _RARE_KEYS]
             keys = " or ".join(each.toString(native) for each in usual[:1] + usual[1:][-1:])
             yield keys, action.text().replace("&", "").rstrip("…")
 

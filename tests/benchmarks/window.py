@@ -194,8 +194,8 @@ def many(home, files):
     for step in range(600):
         start = time.perf_counter()
         cards.verticalScrollBar().setValue(step * 100)
-        pause(0)
         cards.viewport().repaint()
+        pause(0)
         gaps.append(time.perf_counter() - start)
     measured = f"{1 / np.mean(gaps):.0f}; the slowest {1000 * max(gaps):.0f} ms"
     row("Contact sheet of 3,000, scrolled by 100 px a frame", "30 frames a second", measured)

@@ -148,7 +148,7 @@ class SpherePanel(QWidget):
         if (wanted := (estimate, mappings, level, colouring)) == self._matrix:
             return
         self._matrix = wanted
-        globe.show_doubt(estimate and geometry.doubt_outline(estimate))
+        globe.show_doubt(geometry.doubt_outline(estimate) if estimate else None)
         if estimate is None:
             return globe.show_predicted(None, None)
         if colouring is Colouring.VOTES:

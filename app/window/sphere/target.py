@@ -72,7 +72,8 @@ class Target(QWidget):
             self._outline(painter, doubt, colours.HORIZON, filled=True)
             painter.setClipping(False)
             marked = [(LEVEL, colours.CAMERA), (entry.correction.tilt, colours.GUIDE)]
-            for tilt, colour in marked + [(estimate.rival, colours.SEAM)] * bool(estimate.rival):
+            marked += [(estimate.rival, colours.SEAM)] if estimate.rival else []
+            for tilt, colour in marked:
                 x, y = self.places(estimate, tilt.vector)
                 for pen in (QPen(QColor("black"), 3), QPen(colour, 1.5)):
                     painter.setPen(pen)
@@ -108,5 +109,5 @@ class Target(QWidget):
     @staticmethod
     def _outline(painter: QPainter, places: np.ndarray, ink: QColor, filled: bool = False) -> None:
         painter.setPen(QPen(ink, 1.5))
-        painter.setBrush(QColor(*ink.getRgb()[:3], 90 * filled))
+        painter.setBrush(QColor(ink.red(), ink.green(), ink.blue(), 90 * filled))
         painter.drawPolygon(QPolygonF([QPointF(x, y) for x, y in places.tolist()]))

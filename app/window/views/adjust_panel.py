@@ -91,8 +91,8 @@ class AdjustPanel(QWidget):
         self._sensor_row.setVisible(sensor is not None)
         self.sensor.setText(f"Camera's sensor:\n{tilt_text(sensor)}" if sensor else "")
         self.strip.setVisible(bool(entry.facts and entry.facts.crop_is_guess))
-        self.pitch.mark_estimate(entry.estimate and entry.estimate.pitch_deg)
-        self.roll.mark_estimate(entry.estimate and entry.estimate.roll_deg)
+        self.pitch.mark_estimate(entry.estimate.pitch_deg if entry.estimate else None)
+        self.roll.mark_estimate(entry.estimate.roll_deg if entry.estimate else None)
         correction, crop = entry.correction, entry.crop
         for control, angle_deg in (
             (self.pitch, correction.tilt.pitch_deg),

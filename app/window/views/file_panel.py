@@ -17,7 +17,8 @@ class FilePanel(QWidget):
         super().__init__()
         self._preview = preview
         self.picture, self.camera, self.zoom, self.stops = label(), label(), label(), QLabel()
-        self.exposure = QSlider(Qt.Orientation.Horizontal, pageStep=_STEPS_PER_STOP)
+        self.exposure = QSlider(Qt.Orientation.Horizontal)
+        self.exposure.setPageStep(_STEPS_PER_STOP)
         self.exposure.setRange(-_REACH_STOPS * _STEPS_PER_STOP, _REACH_STOPS * _STEPS_PER_STOP)
         describe(self.exposure, "Viewing exposure", "Only for viewing: exports keep their light")
         self.exposure.valueChanged.connect(lambda steps: preview.expose(steps / _STEPS_PER_STOP))
