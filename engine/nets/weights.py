@@ -16,7 +16,7 @@ from upright360.engine.files.output import atomic_output
 if TYPE_CHECKING:
     from torch import nn
 
-FORMAT_VERSIONS = {"levelling": 2}
+FORMAT_VERSIONS = {"levelling": 2, "terrain network": 2}
 """By kind, where it is not 1."""
 
 Facts = dict[str, Any]

@@ -144,7 +144,7 @@ class Orienter:
             notes.append(f"The skyline fits better from {shift_m:.0f} m away, near {there}.")
         # If the direction is in doubt, the land that the picture shows may lie in any other.
         missing = self._missing(position, None if answer.needs_review else best)
-        return (*notes, *missing, *self.dem.problems[:3])
+        return (*missing, *notes, *self.dem.problems[:3])
 
     def _missing(self, position: Position, view: Orientation | None = None) -> list[str]:
         heading_deg, width_deg = (view.heading_deg, view.width_deg or 360) if view else (0, 360)

@@ -53,6 +53,9 @@ _ZOOM = OrientationConfig(
 )
 RECIPES = {
     "zoom": _ZOOM,
+    "light": replace(
+        _ZOOM, photo_px=96, tile_px=160, zoom_px=128, width=128, blocks=0, voted_pitch_step_deg=3.0
+    ),
     "dino": replace(
         _ZOOM,
         encoder="vit_small_patch14_dinov2.lvd142m",

@@ -8,16 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
-from upright360.engine.terrain.skyline.evidence import EdgePoints, Surface
+from upright360.engine.terrain.skyline.evidence import EdgePoints
 from upright360.engine.terrain.skyline.fit import Fit
 from upright360.engine.terrain.skyline.priors import Priors
 
 RIVAL_DEG = 5.0
 REVIEW_DEG = 2.0
 _HELD = 0.9
-_SHARPNESS, _FLOOR = 40.0, 0.15
+_SHARPNESS, _FLOOR = 36.0, 0.15
 """Neighbouring edges err together, so evidence grows with a score's logarithm, not its pixels."""
-_CHANCE_SCORE = {Surface.PLANE: 0.25, Surface.CYLINDER: 0.2, Surface.SPHERE: 0.12}
+_LUCK, _LEAST_CHANCE_SCORE = 1.04, 0.15
+"""That no fit is right counts as much as a fit a little better than the usual wrong one."""
 _STRETCH_PX, _FEWEST_STRETCHES = 30.0, 12
 """The pixels of one stretch of skyline err as one."""
 _RADII_DEG = np.geomspace(0.01, 180, 300)
@@ -43,11 +44,13 @@ class Belief:
     """At most one for each eye and direction."""
     priors: Priors
     evidence: EdgePoints
+    usual_score: float
+    """Of the runners-up: what this picture earns by chance."""
 
     @cached_property
     def chances(self) -> np.ndarray:
         """Of each fit. What they leave of 1 is the chance that all are wrong."""
-        none = log_likelihood(_CHANCE_SCORE[self.evidence.surface])
+        none = log_likelihood(max(_LUCK * self.usual_score, _LEAST_CHANCE_SCORE))
         odds = np.array([*(log_odds(fit, self.priors) for fit in self.fits), none])
         odds = np.exp(odds - odds.max())
         return odds[:-1] / odds.sum()

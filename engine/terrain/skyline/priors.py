@@ -18,8 +18,9 @@ _LENS_ERROR = {Surface.PLANE: 0.04, Surface.CYLINDER: 0.1}
 _CROPPED, _LENS_WRONG = 0.08, 0.01
 _COMPASS = ((0.6, 9.0), (0.3, 35.0))
 """Shares of compasses, and their errors in degrees. The rest point anywhere."""
-_POSITION_WRONG = 0.3
-_USUAL_MISS_M = 400.0
+_POSITION_WRONG = 0.4
+"""More than is true of phones: it was calibrated with many wrong positions."""
+_USUAL_MISS_M = 500.0
 _PLACE_M2 = 100.0**2
 _USUAL_ROLL_DEG = 5.0
 _HAZY = 0.15

@@ -130,12 +130,12 @@ class Solver:
                 found += search.everywhere(eye, self.ground.horizon(eye), tried[0])
             followed = 3
         self.progress(0.7)
-        rivals = _belief(search, found).fits
-        if not rivals:
+        belief = _belief(search, found)
+        if not (rivals := belief.fits):
             raise NoMatch("Nothing in the picture matches the terrain's skyline.")
         places = [fit for rival in rivals[:followed] for fit in search.nearby(rival)]
         self.progress(1.0)
-        return Belief([*places, *rivals[followed:]], search.priors, search.evidence)
+        return replace(belief, fits=[*places, *rivals[followed:]])
 
     def _raised_eyes(self) -> list[Eye]:
         """A drone, a tower or a cable car. Smaller differences are the error of the altitude."""
@@ -149,7 +149,9 @@ class Solver:
 
 
 def _belief(search: Search, fits: list[Fit]) -> Belief:
-    return Belief(search.distinct(fits, RIVAL_DEG, _RIVALS), search.priors, search.evidence)
+    rivals = search.distinct(fits, RIVAL_DEG, _RIVALS)
+    usual_score = float(np.median([fit.score for fit in rivals[1:]] or 0))
+    return Belief(rivals, search.priors, search.evidence, usual_score)
 
 
 def _answer(search: Search, belief: Belief, frame: np.ndarray) -> Answer:

@@ -21,7 +21,7 @@ def fit(heading_deg, score, fov_deg=70, east_m=0):
 
 
 def belief(hints, *fits):
-    return Belief(list(fits), Priors(hints, Surface.PLANE), EVIDENCE)
+    return Belief(list(fits), Priors(hints, Surface.PLANE), EVIDENCE, 0.25)
 
 
 def test_the_tags_settle_what_the_skyline_leaves_open():
