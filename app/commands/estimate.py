@@ -66,6 +66,7 @@ def run(arguments: Namespace) -> int:
     kind, span_deg, estimated = arguments.kind and Kind(arguments.kind), arguments.span, 0
     with results_only() as results:
         for file, named in files:
+            notices: list[str] = []
             try:
                 estimate = estimate_file(
                     file,
@@ -74,7 +75,10 @@ def run(arguments: Namespace) -> int:
                     tolerance_deg=arguments.tolerance,
                     dem=dem,
                     leveller=factory(),
+                    notices=notices,
                 )
+                for notice in notices:
+                    say(f"{file}: {notice}")
                 if arguments.cmmatrix:
                     with atomic_output(arguments.cmmatrix, overwrite=arguments.overwrite) as out:
                         np.save(out, factory().mappings(estimate).levels[-1])

@@ -63,9 +63,6 @@ def _crop(header: Header, looks: Looks, kind: Kind, span_deg: float | None) -> C
     width, height = header.width, header.height
     if kind is Kind.STRIP:
         share = (span_deg or 360) / 360
-        if width / share < 2 * height and not nearly(width / share, 2 * height):
-            tall = 2 * height * share / width  # the rows beyond the poles are padding
-            return Crop((1 - share) / 2, (1 - tall) / 2, share, tall)
         # A drone's panorama lacks the sky, and ends at the point below it.
         ends_at_nadir = width < 4 * height * share and looks.poles == [False, True]
         crop = strip_crop(round(width / share), height, 0 if ends_at_nadir else 0.5)

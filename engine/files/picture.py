@@ -11,6 +11,7 @@ import numpy as np
 from upright360.engine.files.display import display_copy, on_equirect
 from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata.blocks import Metadata
+from upright360.engine.files.metadata.gpano import nearly
 from upright360.engine.files.storage import Layer, Storage
 from upright360.engine.files.tags import Tags
 from upright360.engine.sphere.projection import Crop, Cylinder, Equirect, Panoramic
@@ -154,8 +155,9 @@ class Picture:
 def strip_crop(width: int, height: int, horizon: float = 0.5) -> Crop:
     """Where a 360° strip lies if its horizon is this share of its height from the top.
 
-    It is held between the poles.
+    It is held between the poles. One that is too tall for that has padding beyond them.
     """
-    whole = max(round(width / 2), height)
-    top = min(max(round(whole / 2 - horizon * height), 0), whole - height)
+    whole = height if nearly(width, 2 * height) else max(1, round(width / 2))
+    highest, lowest = sorted((0, whole - height))
+    top = min(max(round(whole / 2 - horizon * height), highest), lowest)
     return Crop(0.0, top / whole, 1.0, height / whole)

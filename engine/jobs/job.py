@@ -133,11 +133,17 @@ def estimate(
     tolerance_deg: float | None = None,
     dem: AnyPath | Elevation | None = None,
     leveller: LevellerSource = None,
+    notices: list[str] | None = None,
     cancelled: CancelCheck | None = None,
 ) -> Estimate:
-    """The tilt of the panorama in a file. Raises `UprightError` or `Cancelled`."""
+    """The tilt of the panorama in a file. Raises `UprightError` or `Cancelled`.
+
+    `notices` gains a sentence for each guess at the file's kind, and for damaged tags.
+    """
     picture = read_picture(source, kind=kind, span_deg=span_deg, min_width=ESTIMATE_WIDTH)
     require_panorama(picture)
+    if notices is not None:
+        notices += picture.notices
     elevation = dem if dem is None or isinstance(dem, Elevation) else Elevation(dem)
     found = LazyLeveller(leveller).get(cancelled).estimate(picture, cancelled)
     skyline = elevation.match(picture, found.tilt, cancelled).cue if elevation else None

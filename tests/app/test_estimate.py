@@ -96,3 +96,10 @@ def test_names_that_a_terminal_would_obey_or_cannot_show(tmp_path, capsys):
     (path := tmp_path / "\x1b[2J\udcff.jpg").write_bytes(SAMPLE.read_bytes())
     assert main(["estimate", str(path)]) == 0
     assert r"\x1b[2J\udcff.jpg: pitch" in capsys.readouterr().out
+
+
+def test_a_guess_at_the_kind_is_told(tmp_path, capfd):
+    eyes = np.tile(scenes.photograph()[::2, 256:768:2], (1, 2, 1))
+    assert main(["estimate", "--json", str(save(tmp_path / "a.jpg", eyes))]) == 0
+    out, err = capfd.readouterr()
+    assert "pitch" in json.loads(out) and "taken for VR180" in err
