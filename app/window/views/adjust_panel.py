@@ -14,6 +14,7 @@ from upright360.app.window.views.controls import (
     row,
     tilt_text,
 )
+from upright360.app.window.views.evidence import marks_of
 from upright360.app.window.views.file_panel import FilePanel
 from upright360.app.window.views.tools import Tool, Tools
 from upright360.app.window.views.verdict import Verdict
@@ -27,8 +28,13 @@ _HINTS = {
 }
 
 
-def _hint(entry: Entry, tool: Tool) -> str:
-    guides = entry.adjustment.guides
+def _hint(entry: Entry, tools: Tools) -> str:
+    guides, tool = entry.adjustment.guides, tools.tool
+    if tool is Tool.PAN and not guides:
+        if entry.needs_check:
+            return "Press Y if it looks level. If not, mark two verticals or the horizon."
+        if tools.show_evidence and marks_of(entry):
+            return "The coloured lines are the evidence. Click a wrong one to drop it."
     if not guides or tool in (Tool.DRAG_HORIZON, Tool.CENTRE):
         return _HINTS.get(tool, "")
     return guide_marks.advice(entry)
@@ -85,7 +91,7 @@ class AdjustPanel(QWidget):
         afresh = (entry, entry.estimate) != self._shown
         self._shown = entry, entry.estimate
         self.verdict.show_entry(entry)
-        self.hint.setText(_hint(entry, self._tools.tool))
+        self.hint.setText(_hint(entry, self._tools))
         self._guide_row.setVisible(bool(entry.adjustment.guides))
         sensor = entry.facts.tags.sensor_tilt if entry.facts else None
         self._sensor_row.setVisible(sensor is not None)

@@ -16,6 +16,7 @@ from upright360.app.window.views.controls import (
     tilt_text,
 )
 from upright360.app.wording import count
+from upright360.engine.sphere.tilt import LEVEL
 
 
 def _reason(entry: Entry) -> str:
@@ -30,7 +31,8 @@ def _reason(entry: Entry) -> str:
         apart = degrees(entry.correction.tilt.angle_to(estimate.tilt), 2)
         lines.append(f"Your tilt is {apart} from the estimate.")
     else:
-        lines.append(estimate.reason)
+        turned_over = estimate.tilt.angle_to(LEVEL) > 100
+        lines += ["It was turned upside down." * turned_over, estimate.reason]
     if adjustment.dropped:
         lines.append(f"You dropped {count(len(adjustment.dropped), 'line')}.")
     if entry.bracket:

@@ -205,6 +205,12 @@ def test_folders_without_pictures_say_so_and_a_card_is_searched(user, shoot, pho
     assert user.states == ["Levelled"]
 
 
+def test_a_picture_that_was_turned_over_says_so(user, shoot):
+    user.open(shoot("over.png", roll=178, doubt=4))
+    assert "turned upside down" in user.panel.verdict.text()
+    assert "Press Y" in user.panel.hint.text()
+
+
 def test_y_moves_on_from_a_picture_that_was_fixed_by_hand(user, shoot):
     user.open(shoot("a.png", doubt=9), shoot("b.png"), shoot("c.png", doubt=4))
     user.press("Ctrl+Up", "Y")
