@@ -10,7 +10,7 @@ import numpy as np
 
 from upright360.engine.errors import UprightError
 from upright360.engine.sphere.projection import WHOLE, Crop
-from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.cues.cue import Cue, Trace
 from upright360.engine.upright.cues.votes import Ballot, NetworkVotes
 from upright360.engine.upright.decide import TOLERANCE_DEG, Decision, Outcome, decide, for_an_export
@@ -20,6 +20,7 @@ __all__ = ["ESTIMATE_WIDTH", "TOLERANCE_DEG", "Estimate", "Mappings", "Outcome",
 
 ESTIMATE_WIDTH = 2049
 """The estimator halves a larger picture until it is at most 4,096 px, so a decoder may too."""
+_TURNED_OVER_DEG = 100
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class Estimate(Decision):
     def already_level(self) -> bool:
         """It was measured as level, as opposed to no tilt being known."""
         return self.outcome is Outcome.LEVEL
+
+    @property
+    def turns_over(self) -> bool:
+        """It takes the picture for upside down."""
+        return self.tilt.angle_to(LEVEL) > _TURNED_OVER_DEG
 
     @property
     def crop(self) -> Crop:

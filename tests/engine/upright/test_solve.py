@@ -73,6 +73,7 @@ def test_each_outcome(tilt, spread_deg, outcome, is_corrected):
     found = judge(votes_for(tilt, spread_deg))
     assert (found.outcome, found.tilt != LEVEL) == (outcome, is_corrected)
     assert found.tilt.angle_to(tilt) < found.uncertainty_deg
+    assert found.turns_over == (tilt == OVER)
     assert found.needs_review == (outcome == "check")
     assert found.already_level == (outcome == "level")
     assert found.reason.endswith(".") and ". " not in found.reason
