@@ -89,6 +89,8 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()
+        gc.unfreeze()  # they are now of the oldest generation, which is seldom searched
         if was_on:
             gc.enable()
 
