@@ -61,6 +61,11 @@ def main(argv: list[str] | None = None) -> int:
     except UprightError as error:
         say(str(error))
         return status
+    except ImportError as error:
+        if "PySide6" not in (error.path or ""):
+            raise
+        say(f"Qt needs a system library ({error}); docs/installing.md says which to install.")
+        return 1
     except KeyboardInterrupt:
         say("Stopped.")
         return 130

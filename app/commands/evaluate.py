@@ -53,7 +53,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from upright360.engine.nets.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.upright.paper.fid import InceptionFeatures
     from upright360.engine.upright.training import evaluate
     from upright360.engine.upright.training.panoramas import in_folder
@@ -61,6 +60,8 @@ def run(arguments: Namespace) -> int:
 
     panoramas = in_folder(arguments.folder, arguments.match)
     if arguments.plot:
+        from upright360.app.error_curve import plot_error_curves, prepare_plot
+
         prepare_plot(arguments.plot)
     inception = None
     try:

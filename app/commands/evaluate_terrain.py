@@ -50,7 +50,6 @@ def run(arguments: Namespace) -> int:
     import numpy as np
     from tqdm import tqdm
 
-    from upright360.engine.nets.error_curve import plot_error_curves, prepare_plot
     from upright360.engine.terrain.orienter import SHIPPED_NETWORK
     from upright360.engine.terrain.skyline.weights import SHIPPED
     from upright360.engine.terrain.training import evaluate
@@ -59,6 +58,8 @@ def run(arguments: Namespace) -> int:
     from upright360.engine.terrain.training.synthetic import Region
 
     if arguments.plot:
+        from upright360.app.error_curve import plot_error_curves, prepare_plot
+
         prepare_plot(arguments.plot)
     leaks: list[None] = []
     if arguments.method == "skyline":

@@ -71,7 +71,7 @@ def test_what_cannot_be_trained_is_refused_first(rooms, tmp_path, capsys):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
-def test_evaluation_scores_against_the_true_tilt(rooms, tmp_path, capsys):
+def test_evaluation_scores_against_the_true_tilt(rooms, tmp_path, capsys, qapp):
     plot = tmp_path / "curve.png"
     words = ["--match", "*0.png", "--shots", "2", "--no-fid", "--json", "--plot", str(plot)]
     assert main(["evaluate", rooms, *words]) == 0

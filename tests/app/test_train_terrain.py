@@ -36,7 +36,7 @@ def run(*words):
     assert main(list(map(str, words))) == 0
 
 
-def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys):
+def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys, qapp):
     folder, dem = data
     common = "--dem", dem, "--photos", folder
     sizes = "--views", 4, "--steps", 120, "--folds", 2, "--panoramas", folder / "panoramas"
