@@ -6,6 +6,8 @@ python3 packaging/bootstrap.py test [ARGUMENTS FOR pytest]
 
 import hashlib
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +18,12 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+PIP = [str(PYTHON), "-m", "pip", "install", "--constraint", str(CONSTRAINTS)]
+TORCH_INDEX = os.environ.get("UPRIGHT360_TORCH_INDEX", "https://download.pytorch.org/whl")
+OLDEST_MACOS = 14
+
+# The pinned torch's CUDA builds: the oldest driver, and the compute capabilities, that each serves.
+CUDA_BUILDS = {"cu130": (580, 7.5, 12.9), "cu126": (528, 5.0, 9.0)}
 
 # What Qt's X11 plugin, OpenGL and the raster libraries load from the system.
 APP_PACKAGES = """
@@ -60,6 +68,72 @@ def agreed(question: str) -> bool:
     return input(question).strip().lower() in ("y", "yes")
 
 
+def nvidia_cards() -> list[tuple[int, float]]:
+    """Each one's driver version and compute capability."""
+    if not (program := shutil.which("nvidia-smi")):
+        return []
+    query = [program, "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+    listing = subprocess.run(query, capture_output=True, text=True, errors="replace").stdout
+    rows = re.findall(r"^(\d+)\.[\d.]+, (\d+\.\d+)$", listing, re.MULTILINE)
+    return [(int(driver), float(capability)) for driver, capability in rows]
+
+
+def torch_build() -> str:
+    cards = nvidia_cards()
+    for build, (oldest_driver, lowest, highest) in CUDA_BUILDS.items():
+        if any(driver >= oldest_driver and lowest <= card <= highest for driver, card in cards):
+            return build
+    if cards:
+        say("The NVIDIA card or its driver is too old for torch, so the CPU will do the work.")
+    return "cpu"
+
+
+def install_torch() -> None:
+    """PyPI's build has CUDA on Linux and lacks it on Windows, whatever the machine holds.
+
+    A Mac has only one build, and one that is already in the environment is the user's choice.
+    """
+    version = pinned_torch()
+    if sys.platform == "darwin" or has_torch(version):
+        return
+    build = torch_build()
+    index = f"{TORCH_INDEX}/{build}"
+    # What they depend on comes from the default index, with everything else.
+    options = ["--index-url", index, "--no-deps", "--retries", "2"]
+    command = [*PIP, *options, f"torch=={version}+{build}", "torchvision"]
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        say(
+            f"torch's {build} build could not be had from {index}, so its default build is used: "
+            "about 5 GB with CUDA on Linux, and without CUDA on Windows. "
+            "To try again, delete the folder .venv."
+        )
+
+
+def pinned_torch() -> str:
+    return CONSTRAINTS.read_text().partition("torch==")[2].split()[0]
+
+
+def has_torch(version: str) -> bool:
+    ask = "from importlib.metadata import version; print(version('torch'))"
+    installed = subprocess.run([PYTHON, "-c", ask], capture_output=True, text=True).stdout
+    return installed.strip().partition("+")[0] == version
+
+
+def say(sentence: str) -> None:
+    print(sentence, file=sys.stderr)
+
+
+def require_supported_machine() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("upright360 needs Python 3.11 or newer.")
+    release, _, processor = platform.mac_ver()
+    if release and (processor != "arm64" or int(release.split(".")[0]) < OLDEST_MACOS):
+        sys.exit(
+            f"On a Mac, torch needs Apple silicon, macOS {OLDEST_MACOS} or newer, and a Python "
+            f"built for it. This Python reports macOS {release} on {processor}."
+        )
+
+
 def install_project(testing: bool) -> None:
     """Does nothing when the environment already matches the project's requirements."""
     requirements = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + bytes(ROOT)
@@ -69,16 +143,15 @@ def install_project(testing: bool) -> None:
     if not (VENV / "pyvenv.cfg").exists() or not shutil.which("pip", path=PYTHON.parent):
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
     project = ".[test]" if testing else "."
-    pip = [str(PYTHON), "-m", "pip", "install", "--constraint", str(CONSTRAINTS)]
-    subprocess.run([*pip, "--editable", project], cwd=ROOT, check=True, stdout=sys.stderr)
+    install_torch()
+    subprocess.run([*PIP, "--editable", project], cwd=ROOT, check=True, stdout=sys.stderr)
     stamp.write_text("test" if testing else "app")
 
 
 def main(words: list[str]) -> int:
     if not words or words[0] not in ("app", "test"):
         sys.exit(__doc__)
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("upright360 needs Python 3.11 or newer.")
+    require_supported_machine()
     testing = words[0] == "test"
     try:
         install_system_packages(testing)
