@@ -42,7 +42,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class NetworkAnswer:
-    """The network gives no field of view."""
+    """Only a network that zooms gives a field of view."""
 
     orientation: Orientation
     first_stage: Orientation

@@ -98,7 +98,8 @@ class Orienter:
             hints = replace(hints, fov_deg=known_deg, likely_fov_deg=span_deg)
         if method == "network":
             found = self.ask_network(picture, position)
-            return found.as_answer(replace(found.orientation, hfov_deg=fov_deg or tags.hfov_deg))
+            hfov_deg = fov_deg or tags.hfov_deg or found.orientation.hfov_deg
+            return found.as_answer(replace(found.orientation, hfov_deg=hfov_deg))
         ground, report = self._ground(position, cancelled), progress or (lambda _: None)
         solver = Solver(ground, self._edge_weights, hints, report, cancelled)
         pixels = as_shot(picture, ORIENT_WIDTH)

@@ -9,10 +9,12 @@ from PIL import Image
 
 from tests.terrains import HOME, shoot, write_mountains
 from upright360.app.cli import main
+from upright360.engine.errors import UprightError
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.network.predict import load_network
 from upright360.engine.terrain.orientation import Orientation
 from upright360.engine.terrain.skyline.weights import EdgeWeights
+from upright360.engine.terrain.training.lessons import Lessons
 
 
 @pytest.fixture(scope="module")
@@ -51,22 +53,62 @@ def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys, qapp)
     assert (tmp_path / "p.png").stat().st_size > 1000
 
 
-def test_the_network_trains_on_made_and_real_pairs(data, tmp_path, capsys):
+def test_the_network_trains_on_made_and_real_pairs_and_goes_on_from_a_pack(data, tmp_path, capsys):
     folder, dem = data
-    small = "--photo-px", 32, "--tile-px", 32, "--zoom-px", 32, "--from-scratch", "--device", "cpu"
-    paths = [tmp_path / f"{steps}.safetensors" for steps in (1, 8)]
-    for path in paths:
-        more = "--photos", folder, "--steps", path.stem, "-o", path
-        run("train-terrain", "network", "--dem", dem, *small, *more)
+    folders = "--dem", dem, "--photos", folder, "--panoramas", folder / "panoramas"
+    small = (
+        "--recipe",
+        "light",
+        "--photo-px",
+        32,
+        "--tile-px",
+        32,
+        "--zoom-px",
+        32,
+        "--from-scratch",
+    )
+    paths, pack = [tmp_path / f"{name}.safetensors" for name in "ab"], tmp_path / "lessons.npz"
+    run(
+        "train-terrain", "network", "--dem", dem, *small, "--steps", 1, "--batch", 2, "-o", paths[0]
+    )
+    run("train-terrain", "pack", *folders, "-o", pack)
+    lessons = Lessons.unpack(pack)
+    assert [pair.pose for pair in lessons.real] == [
+        pytest.approx([yaw, 15, 2, 50]) for yaw in (40, 123)
+    ]
+    assert lessons.scenery.outlines[0, [0, -1], 0, 3].tolist() == [0, 255]
+    more = "--start", paths[0], "--steps", 2, "--viewpoints", 17, "--batch", 2
+    run("train-terrain", "network", "--pack", pack, *more, "-o", paths[1])
     first, later = map(load_network, paths)
     assert later.config.photo_px == 32
     assert torch.equal(first.encoder.conv1.weight, later.encoder.conv1.weight)
-    assert not torch.equal(first.fusion.query.weight, later.fusion.query.weight)
+    assert not torch.equal(first.zoomed.weight, later.zoomed.weight)
     capsys.readouterr()
     run(
         "evaluate-terrain", "--method", "network", "--dem", dem, "--views", 2, "--weights", paths[1]
     )
     assert "mountains0, 2 pictures" in capsys.readouterr().out
+
+
+def test_the_papers_second_stage_trains_too(data, tmp_path):
+    small = "--recipe", "small", "--photo-px", 32, "--tile-px", 32, "--from-scratch", "--no-weather"
+    run(
+        "train-terrain",
+        "network",
+        "--dem",
+        data[1],
+        *small,
+        "--steps",
+        1,
+        "-o",
+        tmp_path / "a.safetensors",
+    )
+    assert load_network(tmp_path / "a.safetensors").config.zoom_px == 0
+
+
+def test_a_pack_that_is_none_is_named(data, tmp_path):
+    with pytest.raises(UprightError, match="not a training pack"):
+        Lessons.unpack(data[1])
 
 
 @pytest.mark.parametrize(
@@ -75,6 +117,9 @@ def test_the_network_trains_on_made_and_real_pairs(data, tmp_path, capsys):
         ("train-terrain edges --folds 2", 2, "--photos"),
         ("train-terrain network --from-scratch --encoder none", 1, "no encoder none"),
         ("train-terrain network --from-scratch --encoder-stage 9", 1, "feature map 9"),
+        ("train-terrain network --pack a.npz", 2, "either"),
+        ("train-terrain network --start a --photo-px 9", 2, "their own"),
+        ("train-terrain pack", 2, ".npz"),
         ("evaluate-terrain --spheres --photos a", 2, "synthetic"),
         ("evaluate-terrain --spheres --method network", 2, "skyline"),
         ("evaluate-terrain --first-stage", 2, "--method network"),

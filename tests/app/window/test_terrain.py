@@ -291,6 +291,7 @@ def test_bad_input_is_named(hiker, photos, pixels, tmp_path):
     hiker.fill(page.panel.position, "46,5 8,5")
     answer_dialog(hiker, "Ctrl+D", tmp_path / "flat")
     until(lambda: "is flat" in page.panel.note.text())
+    assert "more of tile N46E008" in page.panel.note.text()
     assert hiker.entry.direction.orientation is None and "pin two points" in page.panel.note.text()
     assert "no direction" in hiker.export(photos / "out")
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from PIL import Image
 
@@ -33,3 +35,16 @@ def test_the_ground_is_read_once_for_a_place(mountains):
     ground = orienter.scene(HOME).ground
     assert orienter.scene(HOME.moved(500, 0)).ground is not ground
     assert orienter.scene(Position(HOME.latitude, HOME.longitude, 900)).ground is ground
+
+
+@pytest.mark.real_files
+@pytest.mark.parametrize(("name", "heading_deg"), [("bc_173f92", 28), ("dana_e4269f", 303)])
+def test_a_phones_tags_help_and_a_bad_compass_does_no_harm(shared, name, heading_deg):
+    folder = shared / "terrain" / "other_ranges"
+    picture = read_picture(folder / f"{name}.jpg")
+    tags = replace(picture.tags, compass_deg=picture.tags.compass_deg + 30)
+    answer = Orienter(folder / "dem").orient(
+        replace(picture, header=replace(picture.header, tags=tags))
+    )
+    assert answer.orientation.heading_deg == pytest.approx(heading_deg, abs=1)
+    assert not answer.needs_review

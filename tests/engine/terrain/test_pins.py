@@ -1,10 +1,13 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from upright360.engine.errors import UprightError
-from upright360.engine.sphere.projection import Equirect, Perspective
+from upright360.engine.jobs.adjustment import CODECS
+from upright360.engine.sphere.projection import Cylinder, Equirect, Perspective
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.orientation import Orientation, bearing_and_elevation
 from upright360.engine.terrain.pins import Pin, solve_pins
@@ -53,3 +56,18 @@ def test_a_wrong_pin_misses_most():
 def test_too_few_or_too_close(places):
     with pytest.raises(UprightError):
         solve_pins(pins_of(Orientation(hfov_deg=50), places), GUESS)
+
+
+def test_pins_find_the_span_of_a_sweep():
+    truth, true = Orientation(200, Tilt.from_angles(2, -3)), Cylinder.of(900, 300, 170, 0.6)
+    places = np.array([(0.1, 0.4), (0.5, 0.3), (0.9, 0.5)])
+    rays = true.directions(*(places * (900, 300) - 0.5).T) @ truth.matrix.T
+    pins = [
+        Pin(*at, *np.degrees(bearing_and_elevation(ray)))
+        for at, ray in zip(places, rays, strict=True)
+    ]
+    found = solve_pins(pins, Cylinder.of(900, 300, 220, 0.6)).orientation
+    assert found.angle_to(truth) < 0.01
+    assert (found.sweep.span_deg, found.sweep.horizon) == pytest.approx((170, 0.6), abs=0.01)
+    write, read = CODECS["orientation"]
+    assert read(json.loads(json.dumps(write(found)))) == found

@@ -1,8 +1,11 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
 from tests.terrains import shoot
 from upright360.engine.errors import UprightError
@@ -64,6 +67,34 @@ def test_the_cpu_takes_over_from_a_device_that_fails(mountains, ground, monkeypa
     predict = Predictor(SHIPPED_NETWORK, "meta")
     assert [predict(photo, ground).orientation for _ in range(2)] == [expected] * 2
     assert caplog.text.count("goes on with the CPU") == 1
+
+
+def test_weights_of_format_1_open_whole(tmp_path, ground):
+    config = {
+        "encoder": "resnet18.a1_in1k", "encoder_stage": 3, "frozen": ["conv1", "bn1", "layer1"],
+        "photo_px": 80, "tile_px": 96, "tile_columns": 6, "tile_rows": 1, "top_deg": 42.0,
+        "width": 128, "heads": 4, "votes": True, "decode_within_deg": 15.0,
+    }  # fmt: skip
+    linear = {"embed.1": (128, 256), "pool.0": (64, 128), "pool.2": (1, 64)}
+    linear |= {f"fusion.{name}": (128, 128) for name in ("query", "key", "value", "out")}
+    for head, classes in enumerate((360, 180, 360)):
+        linear |= {f"heads.{head}.0": (256, 256), f"heads.{head}.2": (classes, 256)}
+    shapes = {"tile_encoding": (1, 6, 1, 1, 128), "position_gain": (), "vote_gain": ()}
+    for name, shape in (linear | {"embed.0": (256,), "fusion.norm": (128,)}).items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    tensors = {name: 0.05 * torch.randn(shape) for name, shape in shapes.items()}
+    encoder = timm.create_model("resnet18", features_only=True, out_indices=(3,))
+    tensors |= {f"encoder.{name}": value for name, value in encoder.state_dict().items()}
+    facts = json.dumps({"config": config, "training": {}})
+    header = {"kind": "terrain network", "format_version": "1", "facts": facts}
+    save_file(tensors, path := tmp_path / "old.safetensors", header)
+    loaded = load_network(path).state_dict()
+    assert all(torch.equal(loaded[name], tensors[name]) for name in tensors)
+    answer = Predictor(path, "cpu")(np.zeros((30, 40, 3), np.uint8), ground)
+    assert (
+        abs((answer.orientation.heading_deg - answer.first_stage.heading_deg + 180) % 360 - 180)
+        <= 30
+    )
 
 
 def test_a_weights_file_cannot_name_a_download(tmp_path, monkeypatch):

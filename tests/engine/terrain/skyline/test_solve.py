@@ -13,13 +13,14 @@ from tests.terrains import (
     write_raster,
 )
 from upright360.engine.errors import Cancelled, UprightError
-from upright360.engine.sphere.projection import Crop
+from upright360.engine.sphere.projection import Crop, Perspective
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.skyline.priors import Hints
 from upright360.engine.terrain.skyline.solve import Solver
 from upright360.engine.terrain.skyline.weights import EdgeWeights
+from upright360.engine.terrain.training.synthetic import photograph, relief_for
 
 WEIGHTS = EdgeWeights.load()
 POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
@@ -68,6 +69,19 @@ def test_a_position_that_is_600_m_off_is_within_the_uncertainty(tmp_path):
     answer = solver.photo(shoot(far, replace(truth, eye=Eye(600, 0))))
     assert answer.orientation.angle_to(truth) < answer.uncertainty_deg
     assert answer.uncertainty_deg > placed.uncertainty_deg
+
+
+def test_near_ridges_are_matched_where_haze_hides_the_skyline(tmp_path):
+    heights = mountain_heights() * np.where(np.hypot(*np.ogrid[-200:200, -200:200]) > 140, 4, 1)
+    corner = from_origin(HOME.longitude - 1 / 6, HOME.latitude + 1 / 6, 1 / 1200)
+    ground = Dem(write_raster(tmp_path / "a.tif", heights.astype(np.int16), corner)).around(HOME)
+    truth, camera = Orientation(0, Tilt.from_angles(12, 0), 40), Perspective(512, 384, 40)
+    relief = relief_for(ground, camera, truth)
+    relief.maps[relief.distance_m > 12_000] = 0
+    pixels = photograph(relief, camera, truth, np.random.default_rng(0), weather=False).pixels
+    answer = Solver(ground, WEIGHTS, Hints(40)).photo(pixels)
+    assert answer.orientation.angle_to(truth) < 0.5
+    assert not answer.needs_review
 
 
 def test_an_altitude_lifts_the_eye_of_a_drone(mountains, ground):
