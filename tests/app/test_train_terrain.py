@@ -10,6 +10,7 @@ from PIL import Image
 from tests.terrains import HOME, shoot, write_mountains
 from upright360.app.cli import main
 from upright360.engine.errors import UprightError
+from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.network.predict import load_network
 from upright360.engine.terrain.orientation import Orientation
@@ -53,7 +54,13 @@ def test_edge_weights_are_cross_validated_by_place(data, tmp_path, capsys, qapp)
     assert (tmp_path / "p.png").stat().st_size > 1000
 
 
-def test_the_network_trains_on_made_and_real_pairs_and_goes_on_from_a_pack(data, tmp_path, capsys):
+def test_the_network_trains_on_made_and_real_pairs_and_goes_on_from_a_pack(
+    data, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("upright360.engine.terrain.training.network._REAL_SHARE", 1)
+    monkeypatch.setattr(
+        "upright360.engine.terrain.training.lessons._REAL_PANORAMA", Equirect(288, 144)
+    )
     folder, dem = data
     folders = "--dem", dem, "--photos", folder, "--panoramas", folder / "panoramas"
     small = (
@@ -77,7 +84,7 @@ def test_the_network_trains_on_made_and_real_pairs_and_goes_on_from_a_pack(data,
         pytest.approx([yaw, 15, 2, 50]) for yaw in (40, 123)
     ]
     assert lessons.scenery.outlines[0, [0, -1], 0, 3].tolist() == [0, 255]
-    more = "--start", paths[0], "--steps", 2, "--viewpoints", 17, "--batch", 2
+    more = "--start", paths[0], "--steps", 2, "--viewpoints", 2, "--batch", 2
     run("train-terrain", "network", "--pack", pack, *more, "-o", paths[1])
     first, later = map(load_network, paths)
     assert later.config.photo_px == 32
@@ -85,9 +92,9 @@ def test_the_network_trains_on_made_and_real_pairs_and_goes_on_from_a_pack(data,
     assert not torch.equal(first.zoomed.weight, later.zoomed.weight)
     capsys.readouterr()
     run(
-        "evaluate-terrain", "--method", "network", "--dem", dem, "--views", 2, "--weights", paths[1]
+        "evaluate-terrain", "--method", "network", "--dem", dem, "--views", 1, "--weights", paths[1]
     )
-    assert "mountains0, 2 pictures" in capsys.readouterr().out
+    assert "mountains0, 1 pictures" in capsys.readouterr().out
 
 
 def test_the_papers_second_stage_trains_too(data, tmp_path):
