@@ -16,11 +16,13 @@ from PySide6.QtCore import QPointF
 
 from tests import terrains
 from tests.app.window.driver import User, pause, pixels_of, until
+from tests.stitching import slipped
 from upright360.app.window.application import load_leveller, start_qt
 from upright360.engine.files.read import read_picture
 from upright360.engine.sphere.resample import resample
-from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.sphere.tilt import LEVEL, Tilt, heading_matrix
 from upright360.engine.terrain.orientation import Orientation
+from upright360.resources import SAMPLE
 
 IMAGES = Path(__file__).parent / "images"
 SCENES = ("interior", "courtyard", "city", "forest", "sunset", "studio", "sunrise", "night")
@@ -59,6 +61,17 @@ def show_terrain(home: Path) -> None:
     user.leave()
 
 
+def show_seams(user: User, scene: Path) -> None:
+    """On a copy of the scene in which the sea's horizon has been given a step."""
+    level = read_picture(scene).display()
+    broken = slipped(level, heading_matrix(35)[:, 1], LEVEL.vector, 0.6)
+    Image.fromarray(broken).save(path := user.entry.path.with_name("stepped.jpg"), quality=95)
+    user.open(path)
+    user.press("5")
+    until(lambda: user.page.seams.found.faults)
+    save(user, "seams.jpg")
+
+
 def main(world: Path, home: Path) -> None:
     user = User(home, load_leveller)
     user.open(*hand_held_card(world, home), seconds=120)
@@ -66,14 +79,18 @@ def main(world: Path, home: Path) -> None:
     save(user, "window.jpg")
     user.press("8")
     save(user, "sheet.jpg", 440)
-    user.press("7", "PgDown")
+    user.press("7")
     save(user, "check.jpg")
+    user.press("9", "PgDown")
+    user.pick(user.page.finish_panel.fill, "Copy the floor")
+    until(lambda: user.page.finished.is_settled, 120)
+    save(user, "finish.jpg")
     user.press("2", "S", "PgDown")
     until(lambda: user.page.sphere.globe)
     save(user, "sphere.jpg")
-    user.press("S", "PgUp", "5")
-    until(lambda: user.page.seams.plot.profile)
-    save(user, "seams.jpg")
+    user.press("S")
+    show_seams(user, world / "sunset.exr")
+    user.open(SAMPLE)
     user.press("Alt+M")
     until(lambda: user.page.seams.mappings.columns)
     save(user, "mappings.jpg")

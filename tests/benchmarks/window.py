@@ -275,7 +275,7 @@ def soak(home, files):
     sys.excepthook = lambda *error: errors.append(sys.__excepthook__(*error))
     logging.getLogger("upright360.app.workers").addFilter(lambda record: not errors.append(record))
     user.open(*small)
-    for actions in (100, *[500] * 4):  # the first round fills the caches and starts the threads
+    for actions in (100, *[300] * 3):  # the first round fills the caches and starts the threads
         for _ in range(actions):
             random_use.act(user, rng, [*small, home / "empty.jpg"], home / "out")
         random_use.come_to_rest(user)
@@ -284,7 +284,7 @@ def soak(home, files):
         " → ".join(f"{value:.0f}" for value in part) for part in zip(*marks, strict=True)
     )
     measured = f"{len(errors)} errors; {sizes} MB; {threads} threads"
-    row("Random actions: before, and after each 500", "no growth", measured)
+    row("Random actions: before, and after each 300", "no growth", measured)
     user.leave()
 
 

@@ -8,7 +8,7 @@ from tests.app.window.driver import pause, until
 
 KEYS = "Ctrl+Up Ctrl+Shift+Left ] O E R Shift+X Y N"
 KEYS += " Ctrl+Z Ctrl+Shift+Z Ctrl+C Ctrl+V Ctrl+A PgUp PgDown"
-VIEWS = "1 2 3 4 5 7 8 X G S Z F + -"
+VIEWS = "1 2 3 4 5 7 8 9 X G S Z F + -"
 
 
 def act(user, rng, files, out):
