@@ -36,7 +36,7 @@ class FilePanel(QWidget):
             form.addRow(label(name, faint=True), part)
         preview.changed.connect(self._show)
 
-    def show_zoom(self, scale: float) -> None:
+    def show_zoom(self, scale: float | None) -> None:
         """`scale` is the screen's pixels for each of the original's."""
         self.zoom.setText(f"{scale:.0%}" if scale else "")
         self._form.setRowVisible(self.zoom, bool(scale))

@@ -213,8 +213,9 @@ class PanoramaPage(Page):
         return cast(EditCanvas | SeamInspector, self._stack.currentWidget())
 
     def _show_zoom(self) -> None:
-        shown = (view for view in self._stack.findChildren(Canvas) if view.isVisible())
-        self.panel.file.show_zoom(max((view.magnification or 0 for view in shown), default=0))
+        """The seam inspector has two, and says them itself."""
+        view = self._view
+        self.panel.file.show_zoom(view.magnification if isinstance(view, EditCanvas) else None)
 
     def _show_view(self, name: str) -> None:
         self.views[name].setChecked(True)

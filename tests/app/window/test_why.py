@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PySide6.QtCore import QPointF
 
 from tests.app.window.driver import pause, pixels_of, until
@@ -115,6 +117,14 @@ def test_the_views_keep_apart_and_inside_a_partial_panorama():
     twins = solved(TILT, [post(TILT, at) for at in (38, 52, 130)])
     assert np.diff(bearings_deg(twins, WHOLE)).min() >= 45
     assert bearings_deg(None, Crop(0.25, 0.2, 0.5, 0.6)) == [-67.5, -22.5, 22.5, 67.5]
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.floats(-180, 180), min_size=1, max_size=8), st.floats(-30, 30))
+def test_each_view_stays_on_its_own_side_wherever_the_evidence_is(bearings, pitch):
+    tilt = Tilt.from_angles(pitch, 7)
+    found = bearings_deg(solved(tilt, [post(tilt, at) for at in bearings]), WHOLE)
+    assert np.abs(np.subtract(found, [-90, 0, 90, 180])).max() < 45
 
 
 def test_the_plumb_and_level_lines_move_and_the_picture_does_not(see):
