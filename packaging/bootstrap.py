@@ -2,6 +2,7 @@
 
 python3 packaging/bootstrap.py app [ARGUMENTS FOR upright360]
 python3 packaging/bootstrap.py test [ARGUMENTS FOR pytest]
+python3 packaging/bootstrap.py system    (only the system packages, as for the tests)
 """
 
 import hashlib
@@ -149,12 +150,14 @@ def install_project(testing: bool) -> None:
 
 
 def main(words: list[str]) -> int:
-    if not words or words[0] not in ("app", "test"):
+    if not words or words[0] not in ("app", "test", "system"):
         sys.exit(__doc__)
     require_supported_machine()
-    testing = words[0] == "test"
+    testing = words[0] != "app"
     try:
         install_system_packages(testing)
+        if words[0] == "system":
+            return 0
         install_project(testing)
     except subprocess.CalledProcessError as error:
         sys.exit(f"Set-up stopped, because this failed: {' '.join(map(str, error.cmd))}")

@@ -2,17 +2,15 @@
 # (not as editable, which hides it from PyInstaller).
 import shutil
 import sys
-from importlib.metadata import distribution, distributions
 from pathlib import Path
 
-from PyInstaller.utils.hooks import (
-    collect_data_files,
-    collect_dynamic_libs,
-    collect_submodules,
-    copy_metadata,
-)
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 from upright360 import app, resources
+
+sys.path.append(SPECPATH)
+import desktop
+from notices import write_notices
 
 analysis = Analysis(
     [str(Path(app.__file__).with_name("__main__.py"))],
@@ -36,45 +34,44 @@ analysis = Analysis(
     ],
     # numba keys its cache of compiled loops by their source files.
     module_collection_mode={"upright360.engine.terrain": "py"},
-    hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
-    excludes=["readline", "tkinter", "triton"],
+    # Libraries would bring these along wherever they are installed, and we use none of them.
+    excludes=["dask", "matplotlib", "pytest", "readline", "scipy", "tkinter", "triton"],
 )
 # The system's OpenGL driver needs the system's own copies of these.
 analysis.binaries = [
     entry for entry in analysis.binaries if not entry[0].startswith(("libstdc++.", "libgcc_s.", "libgbm."))
 ]
-program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="upright360")
-bundle = Path(COLLECT(program, analysis.binaries, analysis.datas, name="upright360").name)
+
+notices = Path(workpath, "notices")
+shutil.rmtree(notices, ignore_errors=True)
+write_notices(
+    notices,
+    [source for _, source, _ in analysis.pure + analysis.binaries + analysis.datas if source],
+    [source for _, source, kind in analysis.binaries if kind == "BINARY" and "site-packages" not in source],
+)
+
+modules = PYZ(analysis.pure)
+icon = None if sys.platform == "linux" else desktop.draw_icon(Path(workpath))
 
 
-def write_licences() -> None:
-    """A list of everything in the bundle, with the licence files that each package ships."""
-    held = {source for _, source, _ in analysis.pure + analysis.binaries}
-    packages = {
-        package.name
-        for package in distributions()
-        if any(str(file.locate()) in held for file in package.files or ())
-    }
-    lines = ["Python packages; their licence texts are in the folder `licences`."]
-    for name in sorted(packages, key=str.lower):
-        facts = distribution(name).metadata
-        classified = [c.rpartition(" :: ")[2] for c in facts.get_all("Classifier", []) if "License" in c]
-        licence = facts.get("License-Expression") or ", ".join(classified) or facts.get("License")
-        lines.append(f"  {name} {facts['Version']}: {(licence or 'see its files').splitlines()[0]}")
-        for source, folder in copy_metadata(name):
-            shutil.copytree(source, bundle / "licences" / folder, dirs_exist_ok=True)
-    lines.append("\nPython itself (PSF-2.0), and these libraries of the system that built this:")
-    lines += sorted(
-        f"  {name}"
-        for name, source, kind in analysis.binaries
-        if kind == "BINARY" and "site-packages" not in source
+def program(name, console):
+    return EXE(modules, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=icon)
+
+
+if sys.platform == "darwin":
+    # All that it holds goes in before it is signed. Its program also serves a terminal.
+    parts = program("upright360", False), analysis.binaries, analysis.datas, Tree(str(notices))
+    BUNDLE(
+        COLLECT(*parts, name="upright360"),
+        name="upright360.app",
+        icon=icon,
+        bundle_identifier="upright360.app",
+        info_plist=desktop.INFO_PLIST,
     )
-    (bundle / "LICENCES.txt").write_text("\n".join(lines) + "\n", "utf-8")
-
-
-write_licences()
-shutil.copy(resources.FOLDER / "CREDITS.md", bundle)
-if sys.platform == "linux":
-    shutil.copy(resources.ICON, bundle / "upright360.svg")
-    for name in ("upright360.desktop", "add-to-desktop.sh"):
-        shutil.copy(Path(SPECPATH, name), bundle)
+else:
+    programs = [program("upright360", True)]
+    if sys.platform == "win32":  # where a program either opens a console or cannot print
+        programs.append(program("upright360-window", False))
+    bundle = Path(COLLECT(*programs, analysis.binaries, analysis.datas, name="upright360").name)
+    shutil.copytree(notices, bundle, dirs_exist_ok=True)
+    (desktop.add_for_windows if sys.platform == "win32" else desktop.add_for_linux)(bundle)
