@@ -19,6 +19,7 @@ from upright360.engine.files.formats import Format
 from upright360.engine.files.options import ExportOptions
 
 if TYPE_CHECKING:
+    from upright360.engine.files.ahead import ReadAhead
     from upright360.engine.files.scan import Scan
     from upright360.engine.jobs.companion import Like
     from upright360.engine.jobs.elevation import Elevation
@@ -85,6 +86,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def check_arguments(arguments: Namespace) -> None:
     with process.collector_paused():  # NumPy and OpenCV load here
+        arguments.ahead = _read_ahead(arguments)
         from upright360.engine.files.inputs import same_folder
         from upright360.engine.jobs.plan import check_suffix
         from upright360.engine.jobs.presets import preset_named
@@ -129,6 +131,17 @@ def check_arguments(arguments: Namespace) -> None:
         raise UprightError(f"--suffix is for an output folder, and {out} names a file.")
     if arguments.format and Format.of_name(out) not in (None, arguments.format):
         raise UprightError(f"{out}: the name does not fit --format {arguments.format}.")
+
+
+def _read_ahead(arguments: Namespace) -> ReadAhead | None:
+    """One file with given angles takes so little time that the imports are a third of it."""
+    from upright360.engine.files.ahead import ReadAhead
+
+    first, *others = arguments.inputs
+    is_plain = arguments.pitch is not None and not (others or arguments.kind or arguments.span)
+    may_be_done = os.path.lexists(arguments.output) and not arguments.overwrite
+    is_wanted = is_plain and not may_be_done and os.path.isfile(first)  # noqa: PTH113
+    return ReadAhead(Path(first)) if is_wanted else None
 
 
 def _is_to_folder(arguments: Namespace) -> bool:
@@ -253,6 +266,7 @@ def _planned(
         "span_deg": arguments.span,
         "finishing": arguments.finishing,
         "like": like,
+        "ahead": arguments.ahead,
         "elevation": elevation,
         "north": arguments.north,
         "horizon": None if arguments.horizon is None else arguments.horizon / 100,

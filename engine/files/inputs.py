@@ -81,7 +81,7 @@ def _number(status: os.stat_result) -> int:
 
 
 def _marks(real_path: str, status: os.stat_result) -> set[str | int]:
-    return {name_key(real_path), _number(status)} - {0}
+    return {name_key(real_path), _number(status) or real_path}
 
 
 def _digest(path: str) -> bytes | None:

@@ -73,7 +73,7 @@ class Picture:
     doubts: tuple[str, ...] = ()
     """A clause for each guess at its kind. The notices have them too, with the remedy."""
     encoded: bytes = field(default=b"", repr=False)
-    """The file, if it was read as a `Source`: what is copied when only the tags change."""
+    """The file, if it was read as a `SourceFile`: what is copied when only the tags change."""
 
     @property
     def width(self) -> int:

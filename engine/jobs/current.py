@@ -35,6 +35,7 @@ _SEALED = (Format.PNG, Format.TIFF, Format.WEBP)  # reading their header reaches
 def settings_of(task: Task, options: ExportOptions, format: Format, leveller: LazyLeveller) -> str:
     """Everything besides the source that decides the result. A default adds no word."""
     tilt = task.correction and task.correction.tilt
+    aim: dict[str, object]
     if facing := task.facing:
         at = None if task.finishing.no_location else facing.position
         angles = facing.heading_deg % 360, facing.tilt.pitch_deg, facing.tilt.roll_deg

@@ -11,9 +11,9 @@ from upright360.engine.errors import CancelCheck, UprightError
 from upright360.engine.files.picture import Picture
 from upright360.engine.files.read import AnyPath
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.terrain.cue import Skyline
 
 if TYPE_CHECKING:
+    from upright360.engine.terrain.cue import Skyline
     from upright360.engine.terrain.orienter import Orienter
 
 

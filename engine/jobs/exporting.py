@@ -81,7 +81,7 @@ class ExportJob:
 
     def _run(self, progress: Progress | None) -> Levelled:
         reading, setup = self._reading, self._setup
-        reading.load()
+        reading.load(self._task.ahead)
         if setup.stored and not self._task.like:
             self._task = setup.stored.applied_to(self._task, reading.key, self._notices)
             _check(self._task, self._options, reading.header, self._format)

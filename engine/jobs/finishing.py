@@ -8,21 +8,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from upright360.engine.errors import CancelCheck, UprightError
-from upright360.engine.files.location import without_location
 from upright360.engine.files.metadata import pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Header, Kind, Picture
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.rotate import Rotation
-from upright360.engine.finish.finisher import Finisher
 from upright360.engine.finish.finishing import UNFINISHED, Finishing
-from upright360.engine.finish.floor import Clone
-from upright360.engine.finish.rotation import Finished
 from upright360.engine.finish.tags import finished_tags
 from upright360.engine.finish.view import CUBE
 from upright360.engine.jobs.brackets import ExposureSet, best_frames
@@ -31,7 +27,11 @@ from upright360.engine.jobs.rendition import Rendition
 from upright360.engine.jobs.task import Task
 from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import Correction, Tilt
-from upright360.engine.terrain.cue import Skyline
+
+if TYPE_CHECKING:  # a plain export starts sooner without these
+    from upright360.engine.finish.finisher import Finisher
+    from upright360.engine.finish.floor import Clone
+    from upright360.engine.terrain.cue import Skyline
 
 Result = TypeVar("Result")
 
@@ -100,15 +100,21 @@ def with_tags(made: Rendition, task: Task, correction: Correction, notices: Noti
     finishing = UNFINISHED if task.facing else task.finishing
 
     def retag(metadata: Metadata) -> Metadata:
-        metadata = plain(without_location(metadata, notices) if is_private else metadata)
+        metadata = plain(_without_location(metadata, notices) if is_private else metadata)
         if is_private and task.facing and task.facing.position:  # that was written just now
-            metadata = without_location(metadata, notices)
+            metadata = _without_location(metadata, notices)
         if like and like.inverse:  # it has the camera's tilt and bearing again
             metadata = pose.turned(metadata, -correction.yaw_deg - like.correction.yaw_deg, notices)
             metadata = pose.with_tilt(metadata, like.correction.tilt, notices)
         return finished_tags(metadata, finishing, correction, notices)
 
     return replace(made, retag=retag)
+
+
+def _without_location(metadata: Metadata, notices: Notices) -> Metadata:
+    from upright360.engine.files.location import without_location
+
+    return without_location(metadata, notices)
 
 
 class Steps:
@@ -179,16 +185,23 @@ class Steps:
         if not (finishing.paints or finishing.is_flat):
             return Rotation(picture, correction, options.width, options.interpolation, cancelled)
         finisher = self.finisher(task, picture, correction)
+        from upright360.engine.finish.rotation import Finished
+
         return Finished.of(finisher, options, finishing.perspective, cancelled)
 
     def finisher(self, task: Task, picture: Picture, correction: Correction) -> Finisher:
+        from upright360.engine.finish.finisher import Finisher
+
         steps = task.finishing.pixel_steps
         key = picture.kind, picture.crop, correction, steps
         if self._finisher is None or self._finisher[0] != key:
             if not correction.is_identity:  # then the file's bytes only take up memory
                 picture = replace(picture, encoded=b"")
-            shared = task.exposure_set and partial(_shared_clone, task, picture, correction, steps)
-            self._finisher = key, Finisher(picture, correction, steps, shared)
+            shared = partial(_shared_clone, task, picture, correction, steps)
+            self._finisher = (
+                key,
+                Finisher(picture, correction, steps, shared if task.exposure_set else None),
+            )
         return self._finisher[1]
 
 
@@ -205,6 +218,8 @@ def _shared_clone(task: Task, picture: Picture, correction: Correction, steps: F
     path = _best_frames(task, frames).get(task.source, task.source)
 
     def found() -> Clone:
+        from upright360.engine.finish.finisher import Finisher
+
         frame = picture if path == task.source else _frame(path, picture)
         return Finisher(frame, correction, replace(steps, mend_seam=None)).clone
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from upright360.engine.errors import CancelCheck, stop_if
+from upright360.engine.files.ahead import ReadAhead
 from upright360.engine.files.metadata.blocks import Notices
 from upright360.engine.files.picture import Kind, Picture
 from upright360.engine.files.read import pixel_key, read_header, read_picture, require_panorama
 from upright360.engine.files.sidecar import read_sidecars
 from upright360.engine.files.source import SourceFile, Stamp, stamp_of
 from upright360.engine.finish.faults.fault import Findings
-from upright360.engine.finish.finisher import require_nadir
 from upright360.engine.jobs.finishing import Steps
 from upright360.engine.jobs.loader import LazyLeveller
 from upright360.engine.jobs.task import Task
@@ -36,9 +36,12 @@ class Reading:
         self._findings: dict[tuple[Kind, Crop], Findings] = {}
         self._estimates: dict[tuple[Kind, Crop], Estimate] = {}
 
-    def load(self) -> None:
+    def load(self, ahead: ReadAhead | None = None) -> None:
         if self._source is None:
-            self._source = SourceFile.read(self.header.path, self._stamp)
+            if ahead and ahead.stamp == self._stamp and (early := ahead.take()):
+                self._source, self._pictures[None, None] = early
+            else:
+                self._source = SourceFile.read(self.header.path, self._stamp)
             self.sidecars = read_sidecars(self.header.path)
             self.digest = self._source.digest()
             self.status = self._source.status
@@ -72,7 +75,10 @@ class Reading:
         picture = self.picture(task)
         require_panorama(picture)
         picture, estimate = _placed(picture, task), task.estimate
-        require_nadir(picture, task.finishing)
+        if task.finishing.has_patch:
+            from upright360.engine.finish.finisher import require_nadir
+
+            require_nadir(picture, task.finishing)
         stop_if(cancelled)
         is_wanted = task.takes_verdict or (task.finds_horizon and picture.crop_is_guess)
         if estimate is None and is_wanted:

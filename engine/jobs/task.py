@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
 from upright360.engine.errors import UprightError
+from upright360.engine.files.ahead import ReadAhead
 from upright360.engine.files.direction import Facing
 from upright360.engine.files.options import ExportOptions
 from upright360.engine.files.picture import Kind
@@ -62,6 +63,8 @@ class Task:
     """The files that it shares its estimate with."""
     stamp: Stamp | None = None
     """Of the source when it was estimated or shown. If it has changed since, the task fails."""
+    ahead: ReadAhead | None = None
+    """The source, if its reading has begun."""
     replaces: Stamp = ()
     """The `stamp` of this task's own earlier result, which may be replaced while it still fits."""
 

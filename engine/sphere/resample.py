@@ -14,6 +14,10 @@ __all__ = ["Interpolation", "resample", "sample_directions"]
 # A tile's float32 maps stay in the processor's cache, and OpenCV starts no threads for it.
 _TILE_HEIGHT, _TILE_WIDTH = 64, 1024
 
+# Once it has freed a block this large, glibc keeps a tile's temporaries for the next tile. Until
+# then it hands them back to the system each time, and the page faults add a third to the work.
+bytes(2**24)
+
 _Tile = tuple[slice, slice]
 
 

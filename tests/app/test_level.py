@@ -11,11 +11,15 @@ import numpy as np
 import OpenEXR
 import pytest
 
-from tests.cameras import TILT, FixedLeveller, error, load, save, scene, theta
+from tests.cameras import CORRECTION, TILT, FixedLeveller, error, load, save, scene, theta
 from upright360.app import process
 from upright360.app.cli import main
+from upright360.engine.files.ahead import ReadAhead
+from upright360.engine.files.codecs import jpeg
 from upright360.engine.files.read import read_header, read_picture
+from upright360.engine.jobs.job import run_task
 from upright360.engine.jobs.loader import LevellerFactory
+from upright360.engine.jobs.task import Task
 
 ANGLES = ["--pitch", "10", "--roll", "-6"]
 NAMES = ("in/a.jpg", "in/b.jpg")
@@ -40,6 +44,17 @@ def test_one_file_with_given_angles_imports_nothing_heavy(tmp_path):
     words = ["level", "a.jpg", "-o", "b.png.jpg", *ANGLES, "--yaw", "90"]
     subprocess.run([sys.executable, "-c", script, *words], check=True, capture_output=True)
     assert error(load(tmp_path / "b.png.jpg"), np.roll(scene(), -32, axis=1)) < 3
+
+
+def test_a_file_that_is_read_during_the_start_is_not_decoded_again(tmp_path, monkeypatch):
+    calls, decode = [], jpeg.decode
+    monkeypatch.setattr(jpeg, "decode", lambda *a: calls.append(a) or decode(*a))
+    save(tmp_path / "a.jpg")
+    assert main(["level", "a.jpg", "-o", "b.jpg", *ANGLES]) == 0 and len(calls) == 1
+    early = ReadAhead(tmp_path / "a.jpg")
+    save(tmp_path / "a.jpg", scene(256))
+    run_task(Task("a.jpg", "c.jpg", CORRECTION, ahead=early))
+    assert read_header("c.jpg").width == 256
 
 
 def test_a_folder_of_50_with_one_broken_file(tmp_path, capsys):
