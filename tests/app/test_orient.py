@@ -106,7 +106,7 @@ def test_a_panorama_has_angles_and_no_field_of_view(capsys, dem, tmp_path):
 def test_a_sweep_gets_its_span_and_its_copy_is_placed_by_it(capsys, dem, tmp_path):
     """Its lens suggests another span, and it was held looking up."""
     truth = Orientation(200, Tilt.from_angles(1, -2), sweep=Sweep(160, 0.7))
-    pixels, copy = shoot(dem, truth, (1500, 500)), tmp_path / "copy.jpg"
+    pixels, copy = shoot(dem, truth, (1200, 400)), tmp_path / "copy.jpg"
     sweep = save_tagged(tmp_path / "sweep.jpg", pixels, photo_tags={0xA401: 6, 0xA405: 32})
     _, (row,), _ = orient(capsys, dem, sweep, "-o", copy, "--overlay", tmp_path / "lines.png")
     assert (row["yaw"], row["pitch"], row["roll"], row["span"]) == pytest.approx(
@@ -117,7 +117,7 @@ def test_a_sweep_gets_its_span_and_its_copy_is_placed_by_it(capsys, dem, tmp_pat
     assert not placed.span_is_guess
     assert (placed.crop.width * 360, placed.grid.horizon) == pytest.approx((160, 0.7), rel=0.02)
     with Image.open(tmp_path / "lines.png") as overlay:
-        assert overlay.size == (1500, 500)
+        assert overlay.size == (1200, 400)
 
 
 def test_a_photo_shaped_like_a_panorama_is_not_tagged_as_one(capsys, dem, tmp_path):

@@ -41,7 +41,7 @@ def save_network(path: Path, network: OrientationNetwork, training: dict[str, An
 def load_network(path: Path) -> OrientationNetwork:
     def build(facts: dict[str, Any]) -> OrientationNetwork:
         require_plain_encoder(facts["config"]["encoder"])
-        config = {
+        config: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value
             for name, value in facts["config"].items()
         }

@@ -76,7 +76,7 @@ class Belief:
         own_deg2 = math.degrees(1) ** 2 * np.trace(turn_covariance(self.best, self.evidence))
         room = np.maximum(_RADII_DEG[:, None] ** 2 - self.angles_deg**2, 0)
         held = (1 - np.exp(-room / own_deg2)) @ self.chances
-        return float(_RADII_DEG[min(np.searchsorted(held, _HELD), len(held) - 1)])
+        return float(_RADII_DEG[min(int(np.searchsorted(held, _HELD)), len(held) - 1)])
 
     @property
     def tilt_covariance(self) -> np.ndarray:

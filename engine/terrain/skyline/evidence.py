@@ -62,7 +62,8 @@ class EdgePoints:
     ) -> EdgePoints:
         """A lens that is known to be wide gets more pixels, as its skyline may be low and far."""
         lens_px = min(max(round((likely_deg or 0) * _PX_PER_DEG), PHOTO_PX), 2 * PHOTO_PX)
-        image = working_size(photo, lens_px if surface is Surface.PLANE else _SWEEP_PX)
+        sweep_px = min(max(photo.shape[1], PHOTO_PX), _SWEEP_PX)
+        image = working_size(photo, lens_px if surface is Surface.PLANE else sweep_px)
         camera = Perspective(image.shape[1], image.shape[0], 90)
         return cls.of_edges(find_edges(image), camera, weights, surface)
 

@@ -107,7 +107,7 @@ def synthetic_cases(
             eye, horizon = region.viewpoint(rng)
             position = region.ground.position.moved(eye.east_m, eye.north_m)
             ground = dem.around(position)
-            lens = synthetic.random_camera(PHOTO_PX, synthetic.NETWORK_FOV_DEG, rng)
+            lens = synthetic.random_camera(PHOTO_PX, synthetic.MEASURED_FOV_DEG, rng)
             truth = synthetic.aim(AS_STATED, horizon, lens, rng.uniform(0, 360), rng)
             camera: Projection = lens
             if spheres:

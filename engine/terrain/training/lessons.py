@@ -59,7 +59,8 @@ class Lessons:
     real: list[RealPair]
 
     def pack(self, path: Path) -> None:
-        arrays, stacks = {}, vars(self.scenery) if self.scenery else {}
+        arrays: dict[str, np.ndarray] = {}
+        stacks = vars(self.scenery) if self.scenery else {}
         for number, region in enumerate(self.regions):
             arrays |= {f"land{number}.{i}": np.asarray(p) for i, p in enumerate(region.ground.land)}
         stacks = stacks | {

@@ -19,8 +19,8 @@ from upright360.engine.terrain.rays import NEAR_M
 from upright360.engine.terrain.training.scenery import Scenery
 
 Rng = np.random.Generator
-NETWORK_FOV_DEG = (30.0, 70.0)
-"""The range of the long side of the views that the network learns from and is measured on."""
+MEASURED_FOV_DEG = (14.0, 75.0)
+"""The range of the long side of the views that both methods are measured on."""
 
 
 @dataclass(frozen=True)
