@@ -24,6 +24,7 @@ LAYERS = ((32, 2, 1), (48, 3, 2), (48, 3, 1), (48, 3, 1), (64, 3, 1), (1, 1, 1))
 _LEVELS = np.arange(256, dtype=np.float32)[None, :, None] - 128
 _SOFTENED = _LEVELS / (np.abs(_LEVELS) + np.float32([8, 8, 40]))
 _BATCH = 32  # stays in the processor's cache
+_MOST_PRODUCTS = 500_000
 
 
 def inputs(patches: np.ndarray) -> np.ndarray:
@@ -50,11 +51,17 @@ def log_odds(patches: np.ndarray) -> np.ndarray:
         values = inputs(patches[first : first + _BATCH])
         for (_, kernel, stride), (weight, bias) in zip(LAYERS, _weights(), strict=True):
             windows = sliding_window_view(values, (kernel, kernel), (1, 2))[:, ::stride, ::stride]
-            count, side = windows.shape[:2]
-            sums = np.moveaxis(windows, 3, -1).reshape(count, side * side, -1) @ weight + bias
-            values = np.maximum(sums, 0).reshape(count, side, side, -1)
+            sums = _product(np.moveaxis(windows, 3, -1), weight) + bias
+            values = np.maximum(sums, 0)
         odds[first : first + _BATCH] = sums.ravel()
     return odds
+
+
+def _product(windows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """In pieces too small for BLAS to start threads, which on a busy machine cost tenfold."""
+    places, most = windows.size // len(weight), min(_MOST_PRODUCTS // weight.size, 64)
+    rows = max(rows for rows in range(1, most + 1) if places % rows == 0)
+    return (windows.reshape(-1, rows, len(weight)) @ weight).reshape(*windows.shape[:3], -1)
 
 
 @cache
