@@ -42,6 +42,7 @@ class Narrator:
         self._failed: list[Path] = []
         self._to_review: list[str] = []
         self._outcomes: Counter[Outcome | None] = Counter()
+        self._faulty: set[str] = set()
         self._factory = factory
         self._device = ""
         self._bar = None
@@ -79,6 +80,8 @@ class Narrator:
         if result.needs_review:
             self._to_review.append(f"{result.destination}: {result.reason}")
         self._outcomes[result.outcome] += 1
+        if result.stitch_faults:
+            self._faulty.add(str(result.source))
         tilt, total = result.correction.tilt, self._total
         line = f"{result.source} -> {result.destination}: "
         line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
@@ -113,6 +116,7 @@ class Narrator:
                 self._say(f"Outcomes: {', '.join(found)}.", self._results)
             self._list("Failed:", self._failed)
         self._list("Exported, but to review (the estimate is unsure):", self._to_review)
+        self._list("Exported, but with what may be a stitching fault:", list(self._faulty))
 
     def _list(self, heading: str, lines: Sequence[Path | str]) -> None:
         if lines:

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import OpenEXR
 import pytest
+from PIL import Image
 
+from tests import stitching
 from tests.cameras import CORRECTION, TILT, FixedLeveller, error, load, save, scene, theta
 from upright360.app import process
 from upright360.app.cli import main
@@ -268,3 +270,13 @@ def test_a_library_prints_nothing_among_the_results(tmp_path, capsys):
     assert main(["level", "bad.exr", "-o", "out.exr", *ANGLES]) == 1
     said = capsys.readouterr()
     assert not said.out and said.err.endswith("this OpenEXR file is truncated or damaged.\n")
+
+
+def test_a_picture_with_a_stitching_fault_is_named_and_still_succeeds(tmp_path, capsys):
+    Image.fromarray(stitching.broken_sea([(40, 1)], 1024)).save("bad.jpg", quality=95)
+    Image.fromarray(stitching.sea(1024)).save("good.jpg", quality=95)
+    words = ["level", "bad.jpg", "good.jpg", "-o", "out", "--pitch", "3", "--roll", "-2"]
+    assert main([*words, "--check-stitching", "--cube"]) == 0
+    said = capsys.readouterr()
+    assert said.out.endswith("may be a stitching fault:\n  bad.jpg\n")
+    assert said.err.count("step in the horizon") == 1
