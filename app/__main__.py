@@ -2,6 +2,6 @@
 
 import sys
 
-from upright360.app.cli import main
+from upright360.app.cli import program
 
-sys.exit(main())
+sys.exit(program())

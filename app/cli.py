@@ -36,6 +36,10 @@ def _window_parser() -> ArgumentParser:
     return parser
 
 
+def program() -> int:
+    return process.with_quick_exit(main)
+
+
 def main(argv: list[str] | None = None) -> int:
     """Without `argv` it is the whole program, and sets up the process as such."""
     if argv is None:

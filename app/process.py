@@ -25,9 +25,30 @@ _polls: list[list[BaseException]] = []
 def take_over() -> None:
     # By default torch's idle threads spin, on the cores that other files are using.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # NumPy's matrices are small here, and its threads spin while they wait for a busy core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Or torch hands some CUDA operators to Triton, which fails where there is no C compiler.
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
     atexit.register(gc.freeze)  # spares the last search for garbage
+
+
+def with_quick_exit(work: Callable[[], int]) -> int:
+    """The status of `work`, with which the process ends once threads and exit handlers are done.
+
+    That spares taking torch apart object by object, which is a tenth of an automatic `level`.
+    """
+    statuses: list[int] = []
+
+    @atexit.register  # first, so it runs last
+    def leave() -> None:
+        # Qt saves settings as it is taken apart.
+        if statuses and "PySide6" not in sys.modules:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(statuses[0])
+
+    statuses.append(work())
+    return statuses[0]
 
 
 @contextmanager
