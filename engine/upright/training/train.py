@@ -28,7 +28,7 @@ from upright360.engine.upright.training.strips import train_strip_head
 from upright360.engine.upright.training.voting import train_votes
 
 _ALL_VIEWS_STEPS = 28_000
-_LANDSCAPES = 2000
+_LANDSCAPES = 1200
 _VOTES_DRAWN, _HORIZON_DRAWN = 0.22, 0.4
 """The landscapes' part of what each network sees."""
 _SHORT_RUN_STEPS = 1000  # in a shorter run, the lesser stages shrink too

@@ -68,15 +68,16 @@ def train_votes(
         error = cmmatrix.angle_between(votes.up, up).median().rad2deg()
         return voting_loss(votes, up, label_deg), error.item()
 
-    run.optimise(stage, trained, _muon(named), steps, step)
+    run.optimise(stage, trained, _muon(named, steps), steps, step)
     network.requires_grad_(True)
 
 
-def _muon(named: dict[str, nn.Parameter]) -> torch.optim.Optimizer:
+def _muon(named: dict[str, nn.Parameter], steps: int) -> torch.optim.Optimizer:
     """Muon for the matrices that mix channels, and its AdamW for the rest."""
     mixers = {n for n, p in named.items() if p.ndim > 1 and "conv_dw" not in n and "vote" not in n}
     groups = [
         {"params": [p for n, p in named.items() if n in mixers], "weight_decay": 0.05},
         {"params": [p for n, p in named.items() if n not in mixers], "use_fallback": True},
     ]
-    return Muon(groups, 5e-4, nesterov=True, betas=(0.9, 0.99))
+    # A short run has no time to settle again from large steps.
+    return Muon(groups, 5e-4 * min(1, steps / 10_000) ** 0.5, nesterov=True, betas=(0.9, 0.99))
