@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from tests import scenes, terrains
+from tests.estimates import estimate_of
 from upright360 import engine
 from upright360.resources import SAMPLE
 
@@ -56,6 +57,30 @@ def test_folder(run, capsys):
     run("Level a folder")
     assert "broken.jpg" in capsys.readouterr().out
     assert list(Path("levelled").rglob("*.*")) == [Path("levelled/day 2/a.jpg")]
+
+
+def test_finishing(run, store_path, monkeypatch):
+    monkeypatch.setattr(
+        engine.Leveller, "estimate", lambda *_: estimate_of(scenes.SAMPLE_TILT, 0.2)
+    )
+    run("Finish a picture")
+    assert engine.read_picture("finished.jpg").metadata.xmp.has("GPano:InitialView")
+    assert len(list(Path().glob("face_*.png"))) == 6
+    assert sorted(Path("out").rglob("*.*")) == [
+        Path("out/master/tilted.tif"),
+        Path("out/web/tilted.jpg"),
+    ]
+
+
+def test_networks(run):
+    def segment(rgb):
+        return (rgb[..., 2] > rgb[..., 0]).astype("u1")
+
+    truth = segment(engine.read_picture("tilted.jpg").display(512))
+    Image.fromarray(truth).save("truth.png")
+    names = run("Depth and segmentation networks", segment=segment)
+    assert (names["labels"] == truth).mean() < 0.9 < (names["in_camera"] == truth).mean()
+    assert (engine.read_picture("level_truth.png").pixels[..., 0] == names["labels"]).mean() > 0.9
 
 
 def test_orientation(run):

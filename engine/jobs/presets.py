@@ -77,8 +77,7 @@ class Preset:
 BUILT_IN = (
     Preset("master", ExportOptions(Format.TIFF)),
     Preset("web", ExportOptions(Format.JPEG, 85, 6144), Finishing(no_location=True)),
-    # Google takes up to 100 megapixels, and needs the position.
-    Preset("street-view", ExportOptions(Format.JPEG, 92, 14000), Finishing(no_location=False)),
+    Preset("street-view", ExportOptions(Format.JPEG, 92, 12000), Finishing(no_location=False)),
 )
 
 
