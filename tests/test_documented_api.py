@@ -72,14 +72,18 @@ def test_finishing(run, store_path, monkeypatch):
     ]
 
 
-def test_networks(run):
+def test_networks(run, monkeypatch):
+    monkeypatch.setattr(
+        engine.Leveller, "estimate", lambda *_: estimate_of(scenes.SAMPLE_TILT, 0.2)
+    )
+
     def segment(rgb):
-        return (rgb[..., 2] > rgb[..., 0]).astype("u1")
+        return rgb[..., 1] // 64
 
     truth = segment(engine.read_picture("tilted.jpg").display(512))
     Image.fromarray(truth).save("truth.png")
     names = run("Depth and segmentation networks", segment=segment)
-    assert (names["labels"] == truth).mean() < 0.9 < (names["in_camera"] == truth).mean()
+    assert (names["labels"] == truth).mean() < 0.7 and (names["in_camera"] == truth).mean() > 0.9
     assert (engine.read_picture("level_truth.png").pixels[..., 0] == names["labels"]).mean() > 0.9
 
 

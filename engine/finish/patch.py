@@ -47,11 +47,11 @@ class Patch:
         if under.dtype == np.uint32:  # object numbers cannot be mixed
             copy = self.look(clone.homography @ self.frame, self.grid)
             return self._decal(copy, self._radii(len(copy)) < 1)
-        around = to_working(under)
+        around = _floats(under)
         if clone.is_quilt:
             values = self._large(light := self._membrane(around))
         else:
-            values = to_working(self.look(clone.homography @ self.frame, self.grid))
+            values = _floats(self.look(clone.homography @ self.frame, self.grid))
             light = self._small(values)
         for piece in clone.pieces:
             self._lay(piece, values, light, whole=clone.is_quilt)
@@ -71,7 +71,7 @@ class Patch:
             share = smoothstep((1 - self._radii(len(under))) / (1 - CORE))
         if under.dtype == np.uint32:
             return self._decal(np.full_like(under, under[0, len(under) // 2]), share > 0)
-        return self._mixed(under, self._large(self._membrane(to_working(under))), share)
+        return self._mixed(under, self._large(self._membrane(_floats(under))), share)
 
     def logo(self, colours: np.ndarray, opacity: np.ndarray) -> Decal:
         """`colours` (n, n, C) are in the picture's own values, and `opacity` is from `fitted`."""
@@ -115,7 +115,7 @@ class Patch:
         aside[0, 1] = (left + (width - grid.width) / 2) / grid.focal_px
         aside[2, 1] = -(top + (height - grid.height) / 2) / grid.focal_px
         view = Perspective(width, height, widened(grid.hfov_deg, width / grid.width))
-        copy = to_working(self.look(piece.homography @ self.frame @ aside, view))
+        copy = _floats(self.look(piece.homography @ self.frame @ aside, view))
         scale = _SMALL_PX / grid.width
         small = tuple(slice(int(one.start * scale), math.ceil(one.stop * scale)) for one in part)
         wanted, within = light[small], self._radii(_SMALL_PX)[small][..., None] < 1
@@ -180,7 +180,7 @@ class Patch:
         return np.maximum(crisp, copy - np.abs(copy) / 2, out=crisp)  # no dark ring beside a glint
 
     def _mixed(self, under: np.ndarray, over: np.ndarray, share: np.ndarray) -> Decal:
-        mixed = cv2.blendLinear(over, under.astype(np.float32), share, 1 - share)
+        mixed = cv2.blendLinear(over, _floats(under), share, 1 - share)
         return self._decal(from_working(np.atleast_3d(mixed), under.dtype), share > 0)
 
     def _decal(self, pixels: np.ndarray, used: np.ndarray) -> Decal:
@@ -196,6 +196,10 @@ class Patch:
 
     def _large(self, values: np.ndarray) -> np.ndarray:
         return resized(values, self.grid.width, self.grid.height)
+
+
+def _floats(pixels: np.ndarray) -> np.ndarray:
+    return pixels.astype(np.float32)
 
 
 def _turns(side: int) -> np.ndarray:

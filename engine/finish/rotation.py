@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -47,6 +48,11 @@ class Finished(Rotation):
         finisher = self.finisher
         has_decals = bool(finisher.finishing.has_patch or finisher.finishing.retouches)
         return self.plain.changes_pixels or has_decals or finisher.mended is not finisher.picture
+
+    def layers(self, notices: Notices, progress: Progress | None) -> list[Layer]:
+        if self.finisher.finishing.mend_seam and not math.isclose(self.picture.crop.width, 1):
+            notices.append("It does not go all the way round, so it has no seam to mend.")
+        return super().layers(notices, progress)
 
     def apply(
         self,

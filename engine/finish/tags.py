@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from upright360.engine.files.metadata import canvas, pose
 from upright360.engine.files.metadata.blocks import Metadata, Notices, edit_exif
+from upright360.engine.files.metadata.exif import Exif
 from upright360.engine.finish.finishing import Finishing
 from upright360.engine.finish.view import View
 from upright360.engine.sphere.tilt import Correction, Tilt
 
+_FOCAL_35MM = 0xA405
 _SPHERE_XMP = ("GPano:", "GSpherical:", "GImage:", "GAudio:")
 
 
@@ -33,12 +36,18 @@ def finished_tags(
 
 
 def _flat(metadata: Metadata, view: View, notices: Notices) -> Metadata:
-    """Its bearing is the view's, and nothing is left that would make a viewer wrap it."""
+    """Its bearing and lens are the view's, and nothing is left that would make a viewer wrap it."""
     metadata = pose.turned(metadata, view.heading_deg, notices)
     metadata = pose.with_tilt(metadata, Tilt.from_angles(view.pitch_deg, 0), notices, flat=True)
     extras = tuple(extra for extra in metadata.extras if not _is_envmap(extra.value))
     metadata = replace(metadata, xmp=metadata.xmp.without(*_SPHERE_XMP), extras=extras)
-    return edit_exif(metadata, canvas.unplace, notices)
+
+    def edit(exif: Exif) -> None:
+        canvas.unplace(exif)
+        diagonal = 2 * math.tan(math.radians(view.fov_deg / 2)) * math.hypot(1, 1 / view.aspect)
+        exif.file.patch(exif.photo, _FOCAL_35MM, [round(math.hypot(36, 24) / diagonal)])
+
+    return edit_exif(metadata, edit, notices)
 
 
 def _is_envmap(value: object) -> bool:

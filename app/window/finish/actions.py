@@ -68,7 +68,9 @@ class FinishActions(QObject):
             "Clear", "Write no opening view", lambda _: finish("Clear Opening View", view=None)
         )
         self.square = make(
-            "&Square to Wall", "Turn the centre square to the nearest wall", files.square
+            "&Square to Wall",
+            "Turn each selected picture square to its nearest wall",
+            lambda _: files.square(preview.document.selection),
         )
         self.save_photo = make(
             "Save View as &Photo…",

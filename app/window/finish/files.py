@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,12 +14,13 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from upright360.app.window.model.document import Document
 from upright360.app.window.model.entry import Entry
+from upright360.app.window.model.survey import survey
 from upright360.app.wording import count
 from upright360.app.workers import Job, Lane, explain
+from upright360.engine.errors import stop_if
 from upright360.engine.files import output
 from upright360.engine.files.formats import IMAGE_SUFFIXES, Format
 from upright360.engine.files.options import ExportOptions
-from upright360.engine.files.read import read_picture
 from upright360.engine.finish.finishing import Finishing
 from upright360.engine.finish.logo import Logo
 from upright360.engine.finish.retouch import Loan
@@ -49,11 +52,11 @@ class Files(QObject):
         self._folder: Path | None = None
         """Where the last view for an editor went."""
 
-    def choose_logo(self, entry: Entry) -> QFileDialog:
+    def choose_logo(self, entry: Entry) -> None:
         def take(logo: Logo) -> None:
             self._finish(entry, "Nadir Logo", nadir=logo)
 
-        return self._open(
+        self._open(
             "Choose a Logo",
             entry.path.parent,
             lambda path: self._run(lambda: Logo.read(path), take, "The logo was not taken."),
@@ -101,24 +104,30 @@ class Files(QObject):
             "Save View as Photo", entry, f"_view{'.jpg' if is_heic else entry.path.suffix}", start
         )
 
-    def square(self, entry: Entry) -> None:
-        task, crop, correction = self._task(entry, entry.path), entry.crop, entry.correction
+    def square(self, entries: Sequence[Entry]) -> None:
+        """Each turns to the wall that is nearest to its centre as it now is."""
+        leads = dict.fromkeys(entry.lead for entry in entries if entry.is_panorama)
+        shown = {entry: (entry.adjustment, entry.crop, entry.correction) for entry in leads}
 
-        def work() -> float | None:
-            picture = read_picture(
-                task.source, kind=task.kind, span_deg=task.span_deg, min_width=WALLS_WIDTH
-            )
-            return wall_yaw_deg(picture.with_crop(crop), correction)
+        def work(job: Job) -> dict[Entry, float | None]:
+            found = {}
+            for entry, (adjustment, crop, correction) in shown.items():
+                stop_if(job.cancelled)
+                _, picture = survey(entry.path, adjustment, WALLS_WIDTH)
+                found[entry] = picture and wall_yaw_deg(picture.with_crop(crop), correction)
+            return found
 
-        def done(yaw_deg: float | None) -> None:
-            if yaw_deg is None:
-                self.told.emit("No walls show clearly, so the centre stays where it is.", [], None)
-            else:  # the wall nearest to the centre as it now is
-                yaw_deg += 90 * round((correction.yaw_deg - yaw_deg) / 90)
-                yaw_deg = round((yaw_deg + 180) % 360 - 180, 2)
-                self._document.edit("Square to Wall", {entry: {"yaw_deg": yaw_deg}})
+        def done(found: dict[Entry, float | None]) -> None:
+            wishes = {}
+            for entry, yaw_deg in found.items():
+                if yaw_deg is not None:
+                    yaw_deg += 90 * round((entry.correction.yaw_deg - yaw_deg) / 90)
+                    wishes[entry] = {"yaw_deg": round(math.remainder(yaw_deg, 360), 2)}
+            self._document.edit("Square to Wall", wishes)
+            if left := [entry.path.name for entry in found if entry not in wishes]:
+                self.told.emit("No walls show clearly, so these were not turned:", left, None)
 
-        self._run(work, done, "The walls could not be looked for.")
+        self._lane.submit(object(), work, done, partial(self._tell_failed, "Nothing was turned."))
 
     def rotate_companions(self, entry: Entry, inverse: bool) -> None:
         """They go beside the picture's latest export, whose rotation they take."""
@@ -174,25 +183,22 @@ class Files(QObject):
         done: Callable[[Result], None],
         failure: str = "Nothing was saved.",
     ) -> None:
-        def run(job: Job) -> Result:
-            return work()
+        self._lane.submit(object(), lambda job: work(), done, partial(self._tell_failed, failure))
 
-        self._lane.submit(
-            object(), run, done, lambda error: self.told.emit(failure, [explain(error)], None)
-        )
+    def _tell_failed(self, headline: str, error: Exception) -> None:
+        self.told.emit(headline, [explain(error)], None)
 
     def _dialog(self, title: str, folder: Path) -> QFileDialog:
         dialog = QFileDialog(self._owner, title, str(folder))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         return dialog
 
-    def _open(self, title: str, folder: Path, start: Callable[[Path], None]) -> QFileDialog:
+    def _open(self, title: str, folder: Path, start: Callable[[Path], None]) -> None:
         dialog = self._dialog(title, folder)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
         dialog.setNameFilters([f"Pictures ({_PATTERNS})", "All files (*)"])
         dialog.fileSelected.connect(lambda name: start(Path(name)))
         dialog.open()
-        return dialog
 
     def _save(
         self, title: str, entry: Entry, ending: str, start: Callable[[Path, bool], None]

@@ -16,6 +16,11 @@ BOX = QPoint(8, 8)
 
 
 @pytest.fixture
+def user(start):
+    return start(size=(900, 660))
+
+
+@pytest.fixture
 def tripod(user, shoot):
     """A user in the Finish view, who looks down at a tripod on tiles."""
     user.open(shoot("a.png", TILT.pitch_deg, TILT.roll_deg, pixels=with_tripod(floor())))
@@ -101,7 +106,7 @@ def test_a_logo_outlasts_its_file_and_the_window_and_goes_to_other_pictures(
     tripod.click_file(0)
     tripod.page.finishing.copy.trigger()
     assert "1 picture without a nadir got no patch" in tripod.window.banner.text
-    again = start()
+    again = start(size=(900, 660))
     again.open(photos / "b.png")
     again.press("9")
     seen = shown(again)

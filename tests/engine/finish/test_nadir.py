@@ -166,6 +166,12 @@ def test_hdr_keeps_its_range_in_and_around_the_patch(tmp_path, export, dtype):
     assert patched.layers[1].pixels.min() == pytest.approx(1.5, abs=0.05)
 
 
+def test_doubles_are_patched_too(tmp_path, export):
+    tifffile.imwrite(tmp_path / "a.tif", with_tripod(floor(256)) / 7, photometric="rgb")
+    pixels = export(tmp_path / "a.tif", nadir="floor").pixels
+    assert (pixels.dtype, tripod_pixels(pixels)) == (np.float64, 0)
+
+
 def test_a_patch_fills_a_transparent_hole(tmp_path, export):
     rgba = np.dstack([floor(256), np.full((128, 256), 255, "u1")])
     source = save(tmp_path / "a.png", with_tripod(rgba, 0))

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.cameras import save
+from tests.cameras import crop_xmp, save
 from tests.floors import LEVELLING
 from tests.scenes import photograph, room
-from upright360.engine import Correction
+from upright360.engine import Correction, Finishing, level
 from upright360.engine.finish.seam import find_step
 
 CLEAN = photograph()[::2, ::2]
@@ -62,6 +62,13 @@ def test_a_real_edge_stays_when_a_step_is_taken_from_it():
     pixels = whole(door * (1 + 0.1 * RAMP))
     find_step(pixels, 3).remove_from(pixels)
     assert pixels[110:150, 0].mean() == pytest.approx(door[110:150, 0].mean(), rel=0.08)
+
+
+def test_a_partial_panorama_is_told_that_it_has_no_seam(tmp_path):
+    source = save(tmp_path / "a.jpg", CLEAN[:, :300], xmp=crop_xmp(512, 300, 256, 100, 0))
+    steps = Finishing(mend_seam=True)
+    result = level(source, tmp_path / "b.jpg", correction=Correction(), finishing=steps)
+    assert any("no seam to mend" in notice for notice in result.notices)
 
 
 def test_an_export_mends_the_edge_of_the_source_wherever_that_goes(tmp_path, export):

@@ -5,6 +5,7 @@ import OpenEXR
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests import cameras, peers
 from tests.cameras import TILT, error, load, save, scene, theta
@@ -63,6 +64,13 @@ def test_flat_pictures_keep_the_other_tags_and_have_none_of_a_sphere(tmp_path):
     assert tags["GPS:GPSImgDirection"] == pytest.approx(80)
     assert (tags["IFD0:Copyright"], tags["GPS:GPSLatitude"]) == ("CC0 test", 47.5)
     assert read_picture(right).metadata.icc == read_picture(source).metadata.icc
+
+
+def test_a_photo_has_the_lens_of_its_view(tmp_path, export):
+    exif = Image.Exif()
+    exif[0x8769] = {0xA405: 6}
+    photo = export(save(tmp_path / "a.jpg", exif=exif), perspective=View(0, 0, 54))
+    assert photo.tags.hfov_deg == pytest.approx(54, abs=1)
 
 
 def test_the_down_face_has_the_patch_and_hdr_faces_their_range(tmp_path):
