@@ -66,7 +66,7 @@ def add_finishing(parser: ArgumentParser) -> None:
             "keep it, though a preset or the window removes it",
         ),
     ):
-        add(name, help=text, **how)  # type: ignore[arg-type]
+        add(name, help=text, **how)
 
 
 def export_options(arguments: Namespace, overwrite: bool = False) -> ExportOptions:

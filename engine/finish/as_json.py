@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -26,7 +27,7 @@ def finishing_from_json(stored: Any) -> Finishing:
     """Damage raises `ValueError` or `TypeError`."""
     known = {field.name for field in fields(Finishing)}
     values = {name: value for name, value in dict(stored).items() if name in known}
-    readers = {
+    readers: dict[str, Callable[[Any], Any]] = {
         "nadir": lambda value: value if value in FILLS else Logo(**value),
         "nadir_at": tuple,
         "nadir_from": tuple,
@@ -35,7 +36,7 @@ def finishing_from_json(stored: Any) -> Finishing:
         "perspective": lambda value: View(**value),
     }
     try:
-        read = {name: readers[name](values[name]) for name in readers if name in values}  # type: ignore[operator]
+        read = {name: readers[name](values[name]) for name in readers if name in values}
         return Finishing(**values | read)
     except UprightError as error:
         raise ValueError(str(error).removesuffix(".")) from error

@@ -23,7 +23,7 @@ def spread(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     distance, as mean-value cloning does. A pyramid makes that linear in the number of pixels.
     """
     weights = weights[..., None].astype(np.float32)
-    levels = [np.dstack([values * weights, weights]).astype(np.float32)]
+    levels: list[np.ndarray] = [np.dstack([values * weights, weights]).astype(np.float32)]
     while max(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     total = levels.pop()

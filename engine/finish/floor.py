@@ -70,7 +70,8 @@ def find_clone(
     if near is None and size_deg <= _LARGEST_QUILT_DEG and ground.is_loose:
         single, join = ground.shift_to(*cv2.minMaxLoc(costs)[2]), np.full(1, (CORE + 1) / 2)
         return Clone(single, join, quilt(ground, frame, size_deg), is_quilt=True)
-    grid = Perspective(*[round(2 * _FINE_PX * RIM)] * 2, widened(size_deg, RIM))
+    side = round(2 * _FINE_PX * RIM)
+    grid = Perspective(side, side, widened(size_deg, RIM))
     around = logs(averaged(look, frame, grid, 2))
     tries: list[tuple[float, float, tuple[int, int], np.ndarray]] = []
     for _ in range(_CANDIDATES):
@@ -99,7 +100,7 @@ def _aligned(
     before = correlation(wanted[ring], copy[ring])
     if before < 0.15:  # grass or gravel: there is nothing to line up
         return homography, 0.0
-    warp = np.eye(3, dtype=np.float32)
+    warp: np.ndarray = np.eye(3, dtype=np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 1e-3)
     try:
         for blur in (13, 5):

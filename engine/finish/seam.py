@@ -64,7 +64,7 @@ def _measured(pixels: np.ndarray) -> Step:
     white = np.inf if is_float else 0.99 * full_scale(pixels.dtype)
     toe = np.float32(0 if is_float else 0.02 * white)
     # Black padding and burnt-out sky can show no step, so they say nothing either way.
-    telling = ((values[:, 0] > toe) & (values[:, 0] < white)).any(axis=1)
+    telling = ((values[:, 0] > toe) & (values[:, 0] < white)).sum(axis=1) > 0
     logs = np.log(np.nan_to_num(values + toe).clip(1e-12, 1e30))
     before, step, after = np.moveaxis(np.diff(logs, axis=2), 2, 0)
     sharp = step - (before + after) / 2

@@ -114,7 +114,9 @@ class Files(QObject):
             for entry, (adjustment, crop, correction) in shown.items():
                 stop_if(job.cancelled)
                 _, picture = survey(entry.path, adjustment, WALLS_WIDTH)
-                found[entry] = picture and wall_yaw_deg(picture.with_crop(crop), correction)
+                found[entry] = (
+                    wall_yaw_deg(picture.with_crop(crop), correction) if picture else None
+                )
             return found
 
         def done(found: dict[Entry, float | None]) -> None:
