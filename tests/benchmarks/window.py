@@ -25,6 +25,7 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from tests import scenes
 from tests.app.window import soak as random_use
 from tests.app.window.driver import User, handle_of, pause, until
+from upright360.app.process import take_over
 from upright360.app.window.application import load_leveller, start_qt
 from upright360.app.window.model.cache import EstimateCache
 from upright360.app.window.model.state import State
@@ -296,6 +297,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory(dir=folder) as home:
             PARTS[sys.argv[3]](Path(home), sorted(folder.glob("*.jpg")))
     else:
+        take_over()  # the parts inherit the environment that the command gives itself
         print("| | Goal | Measured |\n|---|---|---|", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             for seed in range(5):
