@@ -52,8 +52,14 @@ def output_storage(source: Storage, format: Format, quality: int | None) -> Stor
 
 
 def converted(
-    layers: list[Layer], metadata: Metadata, source: Storage, target: Storage, notices: Notices
+    layers: list[Layer],
+    metadata: Metadata,
+    source: Storage,
+    target: Storage,
+    notices: Notices,
+    scene: np.ndarray,
 ) -> tuple[list[Layer], Metadata]:
+    """A tone map is exposed for `scene`, the whole original, so that its flat views all agree."""
     if target.format is source.format:
         return layers, metadata
     format = target.format
@@ -68,11 +74,14 @@ def converted(
         lost.append("EXIF block")
     if has_alpha(layers[0].pixels) and format in _WITHOUT_ALPHA:
         lost.append("transparency")
-    pixels = layers[0].pixels
+    step = max(1, scene.shape[1] // 128)
+    pixels, scene = layers[0].pixels, scene[min(step // 2, len(scene) - 1) :: step, ::step]
     if metadata.exposure:  # only Radiance can say that its values are not the light itself
         with np.errstate(over="ignore"):
-            pixels = pixels / np.array(metadata.exposure, np.float32)
-    pixels, metadata = _pixels(pixels, replace(metadata, exposure=None), source, target, notices)
+            pixels, scene = (one / np.array(metadata.exposure, "f4") for one in (pixels, scene))
+    pixels, metadata = _pixels(
+        pixels, scene, replace(metadata, exposure=None), source, target, notices
+    )
     if lost:
         notices.append(f"Not carried into {format.label}: {', '.join(lost)}.")
     return [Layer(pixels)], metadata
@@ -89,9 +98,14 @@ def _with_dpi_in_exif(metadata: Metadata, source: Format, notices: Notices) -> M
 
 
 def _pixels(
-    pixels: np.ndarray, metadata: Metadata, source: Storage, target: Storage, notices: Notices
+    pixels: np.ndarray,
+    scene: np.ndarray,
+    metadata: Metadata,
+    source: Storage,
+    target: Storage,
+    notices: Notices,
 ) -> tuple[np.ndarray, Metadata]:
-    recolour, metadata = _recolouring(pixels, metadata, target, notices)
+    recolour, metadata = _recolouring(scene, metadata, target, notices)
     keeps_alpha = has_alpha(pixels) and target.format not in _WITHOUT_ALPHA
     colours = 3 if recolour or target.format in _WITHOUT_GREY else colour_count(pixels)
     same_alpha = not keeps_alpha or source.premultiplied == target.premultiplied

@@ -84,7 +84,7 @@ def write_levelled(
     if storage == header.storage and not (moves or quality):
         _write_untouched(picture, metadata, file, feedback)
         return
-    layers, metadata = converted(layers, metadata, header.storage, storage, notices)
+    layers, metadata = converted(layers, metadata, header.storage, storage, notices, picture.pixels)
     stop_if(feedback.cancelled)
     if progress:
         rest = 1 - _ROTATING_SHARE

@@ -83,6 +83,17 @@ def test_the_down_face_has_the_patch_and_hdr_faces_their_range(tmp_path):
     assert b"envmap" not in down.read_bytes()
 
 
+def test_the_faces_of_a_tone_mapped_cube_share_one_exposure(tmp_path, export):
+    light = floor(256).astype("f4")
+    light[:50] *= 30
+    OpenEXR.File({}, {"RGB": light}).write(str(tmp_path / "a.exr"))
+    source = tmp_path / "a.exr"
+    sphere = export(source, LEVELLING, suffix=".png").pixels
+    for name in ("up", "down"):
+        face = export(source, LEVELLING, suffix=".png", perspective=CUBE[name]).pixels
+        assert error(face, resample(sphere, CUBE[name].matrix, Perspective(81, 81, 90))) < 3
+
+
 @needs("exiftool")
 def test_the_opening_view_counts_from_north(tmp_path, export):
     source, turn = theta(tmp_path / "a.jpg", heading=350), Correction(TILT, 30)
