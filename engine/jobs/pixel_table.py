@@ -63,9 +63,8 @@ def _sweep(database: sqlite3.Connection) -> None:
     used = {digest for (text,) in rows for digest in re.findall(r'"npz": "(\w+)"', text)}
     now = time.time()
     for digest, since in database.execute("SELECT digest, unused_since FROM pixels").fetchall():
-        if digest in used:
-            continue
-        if since is None:
-            database.execute("UPDATE pixels SET unused_since = ? WHERE digest = ?", [now, digest])
-        elif now - since > _KEPT_UNUSED_S:
+        if (digest in used) != (since is None):
+            mark = None if digest in used else now
+            database.execute("UPDATE pixels SET unused_since = ? WHERE digest = ?", [mark, digest])
+        elif since is not None and now - since > _KEPT_UNUSED_S:
             database.execute("DELETE FROM pixels WHERE digest = ?", [digest])
