@@ -52,7 +52,7 @@ class Finisher:
         main, *others = picture.layers
         pixels = main.pixels
         for number, eye in enumerate(picture.eyes(main.pixels)):
-            if step := seam.find_step(eye, colour_count(eye)):
+            if step := seam.find_step(eye, colour_count(eye), picture.crop.top < 0.05):
                 pixels = pixels.copy() if pixels is main.pixels else pixels
                 step.remove_from(picture.eyes(pixels)[number])
         if pixels is main.pixels:

@@ -48,15 +48,15 @@ class Step:
         for_each(draw, range(0, height, _ROWS), 2 * reach * height)
 
 
-def find_step(pixels: np.ndarray, colours: int) -> Step | None:
+def find_step(pixels: np.ndarray, colours: int, has_zenith: bool = True) -> Step | None:
     """In the first `colours` of `pixels` (H, W, C), which span 360°."""
     if len(pixels) < _BANDS or pixels.shape[1] < 16 * _CONTROLS:
         return None
-    step = _measured(pixels[..., :colours])
+    step = _measured(pixels[..., :colours], has_zenith)
     return step if step.sizes.any() else None
 
 
-def _measured(pixels: np.ndarray) -> Step:
+def _measured(pixels: np.ndarray, has_zenith: bool) -> Step:
     width = pixels.shape[1]
     places = np.arange(_CONTROLS + 1) * 16  # a JPEG's blocks meet at each of these too
     values = to_working(pixels[:, (places[:, None] + np.arange(-2, 2)) % width]).astype("f4")
@@ -82,7 +82,10 @@ def _measured(pixels: np.ndarray) -> Step:
         low, middle, high = np.percentile(found[zone], [15, 50, 85], axis=0)
         agreed = np.abs(np.median([low, 0 * low, high], axis=0))
         is_step = (agreed[0] > np.maximum(_LEAST, 2 * agreed[1:].max())) & (agreed[0] < _MOST)
-        if not is_step.any():  # the top decides, since a line on the floor can reach the nadir
+        # The top decides, since a line on the floor can reach the nadir. But under a burnt-out
+        # sky the top may be a house's corner, and then the ground must show the step too.
+        if not is_step.any():
+            usual *= has_zenith and order[0] < 2
             break
         # An added level is a larger ratio in the shadows than where it was measured.
         likely = middle[0] * (np.median(light[zone], axis=0) / light).clip(1, 4)

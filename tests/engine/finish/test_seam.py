@@ -56,6 +56,15 @@ def test_a_real_edge_that_lies_there_is_left_alone():
     assert find_step(door, 3) is None
 
 
+def test_under_a_burnt_out_sky_the_ground_decides():
+    street = CLEAN * 0.8
+    street[:50] = 400
+    assert find_step(whole(street * (1 + 0.1 * RAMP)), 3)
+    street[50:160, :30] *= 0.8
+    assert find_step(whole(street), 3) is None
+    assert find_step(whole(street[50:]), 3, has_zenith=False) is None
+
+
 def test_a_real_edge_stays_when_a_step_is_taken_from_it():
     door = CLEAN.astype(float)
     door[100:160, :30] *= 0.4
