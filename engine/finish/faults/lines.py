@@ -14,7 +14,7 @@ from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
 
 MOST_LATITUDE_DEG = 72
-_LEAST_SCORE = 6.8
+_LEAST_SCORE = 9.3
 _SAME_PLACE_DEG = 5.0
 _MARGIN_PX = 64  # repeated from the other side of the ±180° edge
 _SECOND_LOOKS = 24
@@ -78,8 +78,7 @@ def _best(image: np.ndarray, jogs: np.ndarray) -> tuple[np.ndarray, list[float]]
     alike = np.abs(steps[best, None] - steps) < 0.35 * np.abs(steps) + 0.2
     on_cut = alike & (across > 1.5) & (down < 6 + 0.7 * across)
     company = np.minimum((on_cut * np.exp(-across / 80)) @ (odds + 1).clip(0, 5), 10)
-    # Scenes have more large steps of their own than small ones, and more on short, crooked edges.
-    largeness = np.log(np.maximum(np.abs(steps[best]) / 2, 1))
+    # Scenes have steps of their own, but mostly on short, crooked edges.
     length = np.log(np.clip(jogs["length"][best] / 8, 1, 16))
-    scores = odds[best] + 0.3 * company + 2 * np.log(jogs["merit"][best]) + length - largeness
+    scores = odds[best] + 0.3 * company + 2 * np.log(jogs["merit"][best]) + length
     return centred(jogs[best], shown[best]), scores.tolist()

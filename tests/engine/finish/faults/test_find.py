@@ -120,3 +120,13 @@ def test_an_export_names_the_fault_where_it_lies_in_the_result(
         (fault,) = result.stitch_faults
         assert fault.place(result.correction)[0] == pytest.approx(-60, abs=2)
         assert fault.describe(result.correction) in result.notices[0]
+
+
+@pytest.mark.real_files
+def test_a_real_room_is_clean_until_its_rail_is_broken(shared):
+    pixels = engine.read_picture(shared / "camera_files" / "thetaV_R0010069.jpg").display(2688)
+    assert faults_in(pixels, WHOLE).faults == ()
+    rail = stitching.towards(-112, -27)
+    upwards = stitching.towards(-112, 63)
+    faults = faults_in(stitching.slipped(pixels, rail, upwards, 0.3, 0.5), WHOLE).faults
+    assert stitching.degrees_between(faults[0].direction, rail) < 6
