@@ -28,8 +28,8 @@ _SECTORS = Equirect(STRIP.width // 8, STRIP.height, STRIP.crop)
 REACH_DEG = 7.0
 DIPS_DEG, DIP_SHARES = np.array([0.04, 0.2, 0.5]), np.array([0.6, 0.28, 0.12])
 """How far the horizon lies below level: from a beach, a cliff or a drone."""
-_ROWS_A_DEGREE = STRIP.height / _HEIGHT / 180
-DIP_ROWS = (DIPS_DEG * _ROWS_A_DEGREE).astype(np.float32)
+ROWS_A_DEGREE = STRIP.height / _HEIGHT / 180
+DIP_ROWS = (DIPS_DEG * ROWS_A_DEGREE).astype(np.float32)
 _START_SPREAD_DEG = 1.5
 _ARC = 8  # sectors
 
@@ -44,7 +44,7 @@ def level_rows(ups: np.ndarray) -> np.ndarray:
     """The row at which each sector is level, (ups, sectors). `ups` are in the strip's frame."""
     east, north = _SECTORS.column_terms(np.arange(_SECTORS.width))
     below = np.arctan((ups[:, :1] * east + ups[:, 1:2] * north) / ups[:, 2:])
-    return ((STRIP.height - 1) / 2 + np.degrees(below) * _ROWS_A_DEGREE).astype(np.float32)
+    return ((STRIP.height - 1) / 2 + np.degrees(below) * ROWS_A_DEGREE).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

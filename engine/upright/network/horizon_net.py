@@ -7,6 +7,8 @@ from torch.nn import functional
 
 from upright360.engine.upright.network.upright_network import to_batch
 
+FEATURES = 24
+
 
 def _layer(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, gap: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, 3, stride, gap, gap, bias=False)
@@ -25,17 +27,23 @@ class HorizonNet(nn.Module):
         self.context = nn.ModuleList(_layer(48, 48, gap=gap) for gap in (1, 2, 4))
         self.back = nn.Conv2d(48, 16, 1)
         self.score = nn.Sequential(
-            nn.ReLU(), _layer(16, 24, (1, 2)), nn.Conv2d(24, 1, (3, 1), 1, (1, 0))
+            nn.ReLU(), _layer(16, FEATURES, (1, 2)), nn.Conv2d(FEATURES, 1, (3, 1), 1, (1, 0))
         )
 
     def forward(self, strips: Tensor) -> Tensor:
         """From (batch, 3, rows, columns) to (batch, rows, columns / 8)."""
+        return self.scores(self.features(strips))
+
+    def scores(self, features: Tensor) -> Tensor:
+        return 0.1 * self.score[-1](features)[:, 0].float()
+
+    def features(self, strips: Tensor) -> Tensor:
         fine = self.fine((strips - 0.45) * 4)
         coarse = self.coarse(fine)
         for layer in self.context:
             coarse = coarse + layer(coarse)
         context = functional.interpolate(self.back(coarse), fine.shape[2:], mode="bilinear")
-        return 0.1 * self.score(fine + context)[:, 0].float()
+        return self.score[:-1](fine + context)
 
     @torch.inference_mode()
     def judge(self, strip: np.ndarray) -> np.ndarray:
