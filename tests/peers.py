@@ -13,6 +13,15 @@ def nona_command(source, destination, size, pitch, roll, yaw=0):
     return ["nona", "-o", str(destination.with_suffix("")), str(project)]
 
 
+def hugin_steps(source, project):
+    """Its automatic levelling, which leaves the angles in `project`."""
+    steps = ("linefind", "pto_var --opt r0,p0", "autooptimiser -n")
+    return [
+        ["pto_gen", "-p", "4", "-f", "360", "-o", str(project), str(source)],
+        *([*step.split(), "-o", str(project), str(project)] for step in steps),
+    ]
+
+
 def ffmpeg_command(source, destination, pitch, roll, yaw=0):
     rotate = f"v360=e:e:pitch={-pitch}:roll={-roll}:yaw={yaw}:rorder=rpy:interp=cubic"
     quality = ["-q:v", "2"] if destination.suffix == ".jpg" else []

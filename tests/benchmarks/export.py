@@ -126,8 +126,6 @@ def single(folder):
 def automatic(folder, peer_files=20):
     costs = peers(folder, USUAL)
     faster = min(costs, key=costs.get)
-    cold = ours(camera_file(folder, USUAL), folder / "out.jpg", repeats=2)
-    imports = measure([sys.executable, "-c", "import torch, timm"])
     for number in range(20):
         camera_file(folder, USUAL, number)
     timed = [peer(faster, folder, USUAL, number).seconds for number in range(peer_files)]
@@ -152,11 +150,7 @@ def automatic(folder, peer_files=20):
             "Speed-up",
             "Peak memory",
         ),
-        [
-            row("A folder of 20", batch, theirs),
-            row("One file, from a cold start", cold, costs[faster].seconds),
-            ("Importing torch and timm, alone", f"{imports.seconds:.1f} s", "", "", ""),
-        ],
+        [row("A folder of 20", batch, theirs)],
     )
 
 

@@ -13,26 +13,21 @@ from time import perf_counter
 import numpy as np
 from PIL import Image
 
+from tests.peers import hugin_steps
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.leveller import Leveller
 from upright360.engine.upright.training.panoramas import in_folder
 from upright360.engine.upright.training.scenarios import Scenario
 
 SCENARIOS = {"slight": Scenario(shots=1, between_deg=(0.3, 3)), "±10°": Scenario(10, shots=1)}
-STEPS = (
-    "pto_gen -p 4 -f 360 -o p.pto in.tif",
-    "linefind -o p.pto p.pto",
-    "pto_var --opt r0,p0 -o p.pto p.pto",
-    "autooptimiser -n -o p.pto p.pto",
-)
 
 
 def hugin(image):
     """Where it finds no lines it leaves the picture alone, and that is its answer."""
     with TemporaryDirectory() as folder:
         Image.fromarray(image).save(Path(folder, "in.tif"))
-        for step in STEPS:
-            subprocess.run(step.split(), cwd=folder, capture_output=True, check=False)
+        for step in hugin_steps("in.tif", "p.pto"):
+            subprocess.run(step, cwd=folder, capture_output=True, check=False)
         line = re.search(r"^i .*", Path(folder, "p.pto").read_text(), re.MULTILINE)[0]
     return Tilt.from_angles(*(float(re.search(rf" {name}(\S+)", line)[1]) for name in "pr"))
 
