@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright.cloud import SPHERE_DEG2
 from upright360.engine.upright.cues.cue import Cue, Doubt, Measure
 
-_MISTAKEN = 0.002
+_DOUBT = Doubt(floor_deg=0.08, tail=24)
+"""A light tail: the picture's own cues can all be misled by one slope or one stand of trees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +26,8 @@ class Skyline(Cue):
     formal: np.ndarray
     heading_deg: float
     """Of the picture's centre."""
-    doubt: Doubt = field(default=Doubt(floor_deg=0.03), kw_only=True)
+    doubt: Doubt = field(default=_DOUBT, kw_only=True)
 
     @cached_property
     def measure(self) -> Measure:
         return Measure(Tilt.from_vector(self.up), self.formal)
-
-    def log_likelihood(self, ups: np.ndarray) -> np.ndarray:
-        return np.logaddexp(super().log_likelihood(ups), math.log(_MISTAKEN / SPHERE_DEG2))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests import terrains
-from tests.estimates import estimate_of
+from tests.estimates import estimate_of, votes_for
 from tests.terrains import HOME, save_tagged
 from upright360.app.cli import main
 from upright360.engine import (
@@ -21,9 +21,11 @@ from upright360.engine import (
 )
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
+from upright360.engine.terrain.cue import Skyline
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.orientation import Orientation
 from upright360.engine.terrain.training import synthetic
+from upright360.engine.upright.solve import solve
 
 TRUTH = Orientation(250, Tilt.from_angles(5, -3))
 MISLED = estimate_of(Tilt.from_angles(8, 1), 6)
@@ -74,6 +76,12 @@ def test_land_that_does_not_match_does_no_harm(dem, pixels, tmp_path, position, 
     assert (done.correction.tilt, done.correction.yaw_deg) == (MISLED.tilt, 0)
     assert any("not turned to the north" in one and cause in one for one in done.notices)
     assert not read_picture(done.destination).metadata.xmp.has("GPano:PoseHeadingDegrees")
+
+
+def test_the_land_outweighs_cues_that_are_misled_together():
+    wrong = [votes_for(Tilt.from_angles(15, 6), spread_deg) for spread_deg in (0.15, 0.6, 3)]
+    skyline = Skyline(TRUTH.tilt.vector, np.eye(2) * 0.09**2, 0)
+    assert solve([*wrong, skyline]).tilt.angle_to(TRUTH.tilt) < 0.1
 
 
 def test_flat_land_adds_nothing(pixels, tmp_path):
