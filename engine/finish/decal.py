@@ -68,7 +68,13 @@ class Decal:
             values = values.reshape(*x.shape, -1)
             if values.dtype != out.dtype:
                 values = from_working(values, out.dtype)
-            np.copyto(out[tile], values, where=inside.all() or inside[..., None] > 0)
+            if inside.all():
+                out[tile] = values
+            else:  # as bytes, OpenCV copies any type, and far faster than NumPy
+                kept = np.ascontiguousarray(out[tile]).view(np.uint8)
+                out[tile] = np.atleast_3d(cv2.copyTo(values.view(np.uint8), inside, kept)).view(
+                    out.dtype
+                )
 
         tiles = self._tiles(target, to_flat)
         for_each(draw, tiles, len(tiles) * _STEP * min(_TILE_WIDTH, target.width))

@@ -70,7 +70,8 @@ class Finisher:
 
         def as_seen(matrix: np.ndarray, grid: Perspective) -> np.ndarray:
             view = look(matrix, grid)[..., : colour_count(pixels)]
-            view = to_srgb(view) if to_srgb else view.repeat(3 // view.shape[2], axis=2)
+            if to_srgb or view.shape[2] == 1:
+                view = to_srgb(view) if to_srgb else view.repeat(3, axis=2)
             return view * np.float32(1 / full_scale(view.dtype))
 
         frame = frame_towards(patch_centre(picture, self.finishing), _FORWARD)
