@@ -8,9 +8,9 @@ from tests.floors import floor, logo, tripod_pixels, with_tripod
 from tests.scenes import room
 from upright360.app.cli import main
 from upright360.engine import Correction, Finishing, read_picture
+from upright360.engine.files.codecs import jpeg
 from upright360.engine.files.metadata.record import read_record
 from upright360.engine.files.read import pixel_key
-from upright360.engine.jobs import reading
 from upright360.engine.jobs.store import Store
 from upright360.engine.sphere.resample import resample
 
@@ -61,8 +61,8 @@ def test_what_is_off_leaves_the_mark_as_it_was_before_finishing_existed():
 
 
 def test_several_presets_and_a_cube_decode_once(monkeypatch, capsys):
-    decoded, real = [], reading.read_picture
-    monkeypatch.setattr(reading, "read_picture", lambda *a, **k: decoded.append(1) or real(*a, **k))
+    decoded, real = [], jpeg.decode
+    monkeypatch.setattr(jpeg, "decode", lambda *a, **k: decoded.append(1) or real(*a, **k))
     assert main(["presets", "--save", "Faces", "--cube", "--format", "png", "--width", "32"]) == 0
     assert "Faces        PNG, at most 32 px wide, cube faces" in capsys.readouterr().out
     names = ["master", "Street View", "web", "faces"]
