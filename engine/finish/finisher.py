@@ -21,7 +21,7 @@ from upright360.engine.finish.floor import Clone, find_clone
 from upright360.engine.finish.logo import Logo
 from upright360.engine.finish.patch import Patch
 from upright360.engine.finish.view import View, frame_towards
-from upright360.engine.sphere.projection import Crop, Equirect, Panoramic, Perspective
+from upright360.engine.sphere.projection import WHOLE, Crop, Equirect, Panoramic, Perspective
 from upright360.engine.sphere.resample import Interpolation, resample
 from upright360.engine.sphere.samples import full_scale
 from upright360.engine.sphere.tilt import Correction
@@ -164,6 +164,8 @@ def patch_rim(centre: np.ndarray, size_deg: float) -> np.ndarray:
 
 def covers_patch(crop: Crop, finishing: Finishing, centre: np.ndarray | None = None) -> bool:
     """Whether a panorama has pixels wherever the patch would be."""
+    if crop == WHOLE:
+        return True
     if centre is None:
         centre = View(*finishing.nadir_at).matrix[:, 1] if finishing.nadir_at else _DOWN
     grid = Equirect(1000, 1000, crop)

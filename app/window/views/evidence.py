@@ -86,8 +86,7 @@ class Marks:
     def paint(self, painter: QPainter, pane: Pane, tilt: Tilt, hovered: int | None) -> None:
         pairs, owners = self.segments(pane)
         grades = np.full(len(self.points), len(colours.GRADES))
-        misses = self.misses_deg(tilt)
-        grades[: len(misses)] = np.searchsorted(GRADES_DEG, misses)
+        grades[: len(self.traces)] = _grades(self, tilt)
         pens = [QPen(colour, 1.6) for colour in colours.GRADES]
         pens.append(QPen(QColor("white"), 1.2, Qt.PenStyle.DotLine))
         strokes = [(pen, grades[owners] == grade) for grade, pen in enumerate(pens)]
@@ -97,6 +96,12 @@ class Marks:
             pen.setCapStyle(Qt.PenCapStyle.FlatCap)
             painter.setPen(pen)
             painter.drawLines([QLineF(*line) for line in pairs[chosen].reshape(-1, 4).tolist()])
+
+
+@lru_cache(maxsize=1)
+def _grades(marks: Marks, tilt: Tilt) -> np.ndarray:
+    """The same for every pane."""
+    return np.searchsorted(GRADES_DEG, marks.misses_deg(tilt))
 
 
 @lru_cache(maxsize=2)
