@@ -55,7 +55,7 @@ def brightness_faults(grey: np.ndarray) -> list[Fault]:
 def _steps(grey: np.ndarray, blend_deg: float) -> tuple[np.ndarray, np.ndarray]:
     """In stops: the step eastwards at each place that no slope explains, and how unsure it is."""
     light = cv2.blur(2.2 * np.log2(grey + np.float32(4)), (1, 3))
-    y, x = np.indices(grey.shape, np.float32)
+    y, x = np.mgrid[: GRID.height, : GRID.width].astype(np.float32)
     reach = blend_deg / np.maximum(GRID.row_terms(y[:, :1])[0], 0.2)
     far_west, mid_west, west, east, mid_east, far_east = (
         cv2.remap(light, x + share * reach, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
@@ -73,10 +73,10 @@ def _circles() -> tuple[np.ndarray, ...]:
     """Their normals; and for places along each: direction, which half it is on, x and y."""
     normals = GRID.directions(np.arange(180) - 0.5, np.arange(-10, 11)[:, None] + 89.5)
     normals = normals.reshape(-1, 3).astype(np.float32)
-    level = np.cross(normals, np.float32([0, 0, 1]))
+    level = np.cross(normals, np.array([0, 0, 1], np.float32))
     level /= np.linalg.norm(level, axis=1, keepdims=True)
     heights = np.tile(np.radians(np.arange(-65, 66, 3, dtype=np.float32)), 2)
-    sides = np.repeat(np.float32([1, -1]), len(heights) // 2)
+    sides = np.repeat(np.array([1, -1], np.float32), len(heights) // 2)
     turn = np.stack([sides * np.cos(heights), np.sin(heights)], 1)
     directions = turn @ np.stack([level, np.cross(level, normals)], 1)
     return normals, directions, sides, *GRID.pixels(directions)

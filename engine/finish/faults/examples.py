@@ -27,7 +27,8 @@ def examples(grey: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     damaged = damaged.reshape(-1, grey.shape[1])
     if rng.random() < 0.6:
         options = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 98))
-        damaged = cv2.imdecode(cv2.imencode(".jpg", damaged, options)[1], cv2.IMREAD_GRAYSCALE)
+        saved = cv2.imencode(".jpg", damaged, options)[1]
+        damaged = np.asarray(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
     jogs = find_jogs(damaged, _JOGS)
     strip, row = np.divmod(np.clip(jogs["row"], 0, len(damaged) - 1), _STRIP)
     at = strip.astype(int), np.clip(jogs["column"], 0, grey.shape[1] - 1).astype(int)

@@ -9,7 +9,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-JOG = np.dtype([(name, "f4") for name in ("row", "column", "slope", "step", "merit", "length")])
+_FIELDS = "row", "column", "slope", "step", "merit", "length"
+JOG = np.dtype([(name, "f4") for name in _FIELDS])
 """`slope` is in columns a row. `step` is how many columns the lower part lies to the right.
 `length` is how many rows the shorter part runs on smoothly."""
 PATCH = 65
@@ -32,7 +33,7 @@ def find_jogs(grey: np.ndarray, most: int) -> np.ndarray:
         [_jogs(places[side], slopes[side], strengths[side], grey.shape[1]) for side in sides]
     )
     jogs = jogs[np.argsort(-jogs["merit"])[: 3 * most]]
-    rows, columns, slopes = (np.ascontiguousarray(jogs[name]) for name in JOG.names[:3])
+    rows, columns, slopes = (np.ascontiguousarray(jogs[name]) for name in _FIELDS[:3])
     down, right = rows[:, None] - rows, columns[:, None] - columns
     repeats = (np.abs(down) < 3.2 * _STRIDE) & (np.abs(right - down * slopes) < 2.5)
     return jogs[~np.tril(repeats, -1).any(1)][:most]
@@ -46,7 +47,7 @@ def patches(grey: np.ndarray, jogs: np.ndarray) -> np.ndarray:
     if not len(jogs):
         return np.empty((0, PATCH, PATCH), np.uint8)
     reach = np.arange(PATCH, dtype=np.float32) - PATCH // 2
-    row, column, slope, step = (jogs[name][:, None, None] for name in JOG.names[:4])
+    row, column, slope, step = (jogs[name][:, None, None] for name in _FIELDS[:4])
     down, across = (reach + more * reach**3 / reach[-1] ** 2 for more in (0.8, 0.4))
     x = (column + slope * down[:, None]) + np.sign(step) * across
     y = np.broadcast_to(np.rint(row) + down[:, None], x.shape)

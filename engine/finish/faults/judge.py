@@ -22,7 +22,7 @@ LAYERS = ((32, 2, 1), (48, 3, 2), (48, 3, 1), (48, 3, 1), (64, 3, 1), (1, 1, 1))
 """The channels, kernel and stride of each convolution."""
 
 _LEVELS = np.arange(256, dtype=np.float32)[None, :, None] - 128
-_SOFTENED = _LEVELS / (np.abs(_LEVELS) + np.float32([8, 8, 40]))
+_SOFTENED = _LEVELS / (np.abs(_LEVELS) + np.array([8, 8, 40], np.float32))
 _BATCH = 32  # stays in the processor's cache
 _MOST_PRODUCTS = 500_000
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import starmap
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -43,7 +45,8 @@ class Judge(nn.Module):
 
     def fused(self) -> nn.Module:
         """The convolutions alone, as `judge` reads them."""
-        return nn.ModuleList([*map(fuse_conv_bn_eval, self.hidden, self.norms), self.last])
+        pairs: Iterable[Any] = zip(self.hidden, self.norms, strict=True)
+        return nn.ModuleList([*starmap(fuse_conv_bn_eval, pairs), self.last])
 
 
 def collect(paths: Sequence[Path], seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +63,7 @@ def train(patches: np.ndarray, labels: np.ndarray, output: Path, steps: int = 15
     """Write the weights to `output`. An interrupted run goes on where it stopped."""
     plan = {"examples": len(labels), "faults": int(labels.sum()), "steps": steps}
     torch.manual_seed(0)
-    model = Judge(len(labels)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = Judge(len(labels)).to(memory_format=torch.channels_last)
     faults, others = np.flatnonzero(labels), np.flatnonzero(~labels)
     truth = (torch.arange(_FAULTS + _OTHERS) < _FAULTS).float()
 
