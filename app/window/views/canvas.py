@@ -145,6 +145,8 @@ class Canvas(QWidget):
                 self.frames[index] = frame
                 self.update()
                 self.frame_arrived.emit()
+                if not (frame.sharp or self._rest.isActive() or self.preview.lane.is_busy(key)):
+                    self._rest.start(0)  # it came late, and took the place of a sharp one
 
         key = id(self), index
         self.preview.lane.submit(key, lambda job: Frame(shot, shot.draw(sharp), sharp), done)

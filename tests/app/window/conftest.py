@@ -1,6 +1,5 @@
 import gc
 import threading
-from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,14 +8,13 @@ from PySide6.QtWidgets import QApplication
 
 from tests import scenes
 from tests.app.window.driver import User
-from tests.app.window.evidence import solved
+from tests.estimates import estimate_of
 from upright360.app.window.application import prepare_for_opengl
 from upright360.engine.errors import stop_if
 from upright360.engine.sphere.tilt import LEVEL, Tilt
-from upright360.engine.upright.estimate import Case, Outcome
 
 prepare_for_opengl()
-room, voted = cache(scenes.room), cache(solved)
+room, answer = cache(scenes.room), cache(estimate_of)
 
 
 class ScriptedLeveller:
@@ -33,11 +31,7 @@ class ScriptedLeveller:
         while not self.gate.wait(0.005):
             stop_if(cancelled)
         tilt, doubt = self.answers.get(picture.path.name, (LEVEL, 0.2))
-        outcome = (
-            Outcome.CHECK if doubt > 2 else Outcome.LEVEL if tilt == LEVEL else Outcome.LEVELLED
-        )
-        said = {"uncertainty_deg": doubt, "outcome": outcome, "reason": "As the script says."}
-        return replace(voted(tilt), tilt=tilt, case=Case(picture.crop), **said)
+        return answer(tilt, max(doubt, 0.01), picture.crop)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ def test_a_guessed_kind_is_told_and_can_be_overruled(user, shoot, tmp_path):
     user.export(tmp_path / "vr")
     (written,) = (tmp_path / "vr").iterdir()
     assert error(load(written)[32:96, 160:224], scene(256)[32:96, 96:160]) < 1
-    user.window.menus.kinds[Kind.CYLINDER].trigger()
+    user.window.menus.kind_menu.kinds[Kind.CYLINDER].trigger()
     user.settle()
     assert "sweep's width" in user.panel.verdict.text()
     user.export(tmp_path / "round")

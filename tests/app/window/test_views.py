@@ -131,3 +131,11 @@ def test_white_sky_shows_no_dot_at_the_pole_and_no_line_at_the_edge(user, shoot,
         shown = user.sharp()
         assert shown[: int(0.48 * len(shown))].min() == 255
         assert shown[int(0.52 * len(shown)) :].max() == 0
+
+
+def test_a_quick_frame_that_comes_late_is_sharpened_again(one, qtbot):
+    one.press("1")
+    one.sharp()
+    with qtbot.waitSignal(one.view.frame_arrived):
+        one.view._draw(0, one.view.frames[0].shot, sharp=False)
+    until(lambda: one.view.is_sharp, 10)
