@@ -76,9 +76,9 @@ def tilt_of(number):
 
 
 @cache
-def camera_file(folder, width, number=0):
-    """The sample, enlarged, with grain that gives it a camera's file size."""
-    small = photograph(Tilt.from_angles(*tilt_of(number)))
+def camera_file(folder, width, number=0, scene=photograph):
+    """A scene, enlarged, with grain that gives it a camera's file size."""
+    small = scene(Tilt.from_angles(*tilt_of(number)))
     pixels = cv2.resize(small, (width, width // 2))
     grain = np.random.default_rng(number).integers(0, 10, (251, width, 1), np.uint8).repeat(3, 2)
     for top in range(0, len(pixels), len(grain)):

@@ -8,25 +8,28 @@ Needs Linux and Hugin's tools.
 import shlex
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.export import PITCH, ROLL, USUAL, camera_file, measure, size, table
 from tests.peers import hugin_steps, nona_command
+from tests.scenes import photograph, room
 
 WITHOUT_AVX_512 = "env", "ONEDNN_MAX_CPU_ISA=AVX2", "ATEN_CPU_CAPABILITY=avx2"
 IMPORT_TORCH = "import gc, os; gc.disable(); import torch; os._exit(0)"
+SCENES = {"A room": partial(room, 1824), "A soft courtyard": photograph}
 
 
-def main(folder, rounds):
-    source, out = camera_file(folder, USUAL), folder / "out.jpg"
-    # nona gets the true angles, so that its work does not depend on what linefind finds.
+def race(folder, scene, rounds):
+    source, out = camera_file(folder, USUAL, scene=SCENES[scene]), folder / "out.jpg"
+    # nona gets the true angles, so it runs even where linefind finds nothing.
     chain = (
         *hugin_steps(source, folder / "lines.pto"),
         nona_command(source, out, (USUAL, USUAL // 2), PITCH, ROLL),
     )
     ours = Path(sys.executable).with_name("upright360"), "level", source, "-o", out, "--overwrite"
     commands = {
-        "Hugin: `pto_gen` to `nona`": ("sh", "-c", " && ".join(map(shlex.join, chain))),
+        "Hugin: `pto_gen` to `nona`": ("sh", "-c", "; ".join(map(shlex.join, chain))),
         "upright360": ours,
         "upright360, with torch held to AVX2": (*WITHOUT_AVX_512, *ours),
         "Importing torch, and nothing else": (sys.executable, "-c", IMPORT_TORCH),
@@ -35,7 +38,7 @@ def main(folder, rounds):
     runs = [[measure(command) for command in commands.values()] for _ in range(rounds)]
     best = [min(costs) for costs in zip(*runs, strict=True)]
     table(
-        (f"One file of {size(USUAL)}", "Time", "Speed-up", "Peak memory"),
+        (f"{scene}, {size(USUAL)}", "Time", "Speed-up", "Peak memory"),
         (
             (
                 name,
@@ -49,5 +52,6 @@ def main(folder, rounds):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 5)
+    for scene in SCENES:
+        with tempfile.TemporaryDirectory() as folder:
+            race(Path(folder), scene, int(sys.argv[1]) if sys.argv[1:] else 5)
