@@ -167,7 +167,7 @@ def _orient(
     if overlay_path:
         best = answer.orientation
         if picture.kind is Kind.FLAT and best.hfov_deg is None:
-            raise UprightError("The network gives no field of view; an overlay needs --fov.")
+            raise UprightError("These weights give no field of view; an overlay needs --fov.")
         Inputs(arguments.photos).refuse(overlay_path)
         prepare_folder(overlay_path.parent)
         scene = orienter.scene(position, best.eye)

@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--folds", type=count, default=0, help="also write weights that each leave out some places")
 
     add = parser.add_argument_group("network").add_argument
-    add("--recipe", choices=tuple(RECIPES), default="zoom")
+    add("--recipe", choices=tuple(RECIPES), default="light")
     add("--pack", type=Path, metavar="FILE", help="learn from this, in place of the folders")
     add("--start", type=Path, metavar="FILE", help="go on from these weights, with their recipe")
     add("--viewpoints", type=count, default=1, metavar="N", help="in each step")

@@ -88,7 +88,8 @@ def test_an_input_is_never_replaced(capsys, dem, photo, flag):
 def test_an_unsure_answer_is_written_only_on_request(capsys, dem, photo, tmp_path):
     words = photo, "--method", "network", "--device", "cpu", "-o", tmp_path / "copy.jpg"
     status, (row,), err = orient(capsys, dem, *words)
-    assert (status, row["needs_review"], row["fov"]) == (1, True, None)
+    assert (status, row["needs_review"], row["uncertainty"]) == (1, True, 180)
+    assert row["fov"] > 0
     assert "--write-unsure" in err
     assert not (tmp_path / "copy.jpg").exists()
     assert orient(capsys, dem, *words, "--write-unsure")[0] == 0

@@ -27,6 +27,7 @@ class Attended:
     importance: Tensor
     tiles: Tiles
     cut: int = 0
+    say: float = 1.0
 
     def support(self, bearing_deg: Tensor, elevation_deg: Tensor) -> Tensor:
         """The log likelihood ratio of each set (poses, y, x) of the cells' directions."""
@@ -41,7 +42,7 @@ class Attended:
         chances = self.attention.clamp(min=-30).exp()
         near = (torch.einsum("pyxc,yxrc->pyxr", along, chances) * down).sum(3)
         odds = near * (rows * columns / (math.tau * _WIDTH_CELLS**2))
-        return _GAIN * ((0.95 * odds + 0.05).log() * self.importance).sum((1, 2))
+        return self.say * _GAIN * ((0.95 * odds + 0.05).log() * self.importance).sum((1, 2))
 
 
 def fit_pose(start: Tensor, evidence: list[Attended]) -> tuple[Tensor, float]:

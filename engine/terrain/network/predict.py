@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,11 @@ from upright360.engine.terrain.network.model import (
 from upright360.engine.terrain.orientation import Orientation
 
 _KIND = "terrain network"
-_CANDIDATES = 4
+_CANDIDATES = 8
 _APART_DEG = 8.0
+_FIRST_STAGE_SAY = 0.3
+_LAST_LOOKS = torch.tensor([[0, 0, 0, 0], [0.04, 0.04, 0, 0], [-0.04, -0.04, 0, 0]])
+"""Shifts in fields of view, so that the tile's cells fall differently each time."""
 
 
 def save_network(path: Path, network: OrientationNetwork, training: dict[str, Any]) -> None:
@@ -65,11 +68,12 @@ def _predict(
     config = network.config
     grid = panorama_grid(config)
     panorama = as_batch(ground.relief(grid).shaded(), device)
-    encoded = network.encode(as_batch(in_a_square(photo, config.photo_px), device))
+    pixels = as_batch(in_a_square(photo, config.photo_px), device)
+    encoded = network.encode(pixels)
     tiles = Tiles.cut(panorama, config, panorama.new_zeros(1))
     output = network(encoded, tiles)
     if config.zoom_px:
-        poses = _zoom_in(network, encoded, panorama, tiles, output)
+        poses = _zoom_in(network, pixels, panorama, tiles, output)
         first, second = (orientation_of(pose, *photo.shape[1::-1]) for pose in poses)
     else:
         first = _decode(output, tiles, config)
@@ -81,7 +85,7 @@ def _predict(
 
 
 def _zoom_in(
-    network: OrientationNetwork, encoded: Tensor, panorama: Tensor, tiles: Tiles, output: Output
+    network: OrientationNetwork, pixels: Tensor, panorama: Tensor, tiles: Tiles, output: Output
 ) -> tuple[Tensor, Tensor]:
     """The first stage's pose, and the best of its likeliest few after a closer look at each."""
     config, importance = network.config, output.importance[0]
@@ -91,13 +95,27 @@ def _zoom_in(
         starts.append(fit_pose(voted_pose(config, output, tiles, heading)[0], [wide])[0])
         beside = wrapped(CLASSES_DEG[0].to(left) - heading).abs() < _APART_DEG
         left = left.masked_fill(beside, -torch.inf)
-    close = Tiles.zoomed(panorama, config, torch.stack(starts))
-    attention, _ = network.zoom(encoded.expand(len(starts), -1, -1, -1), close)
-    fits = [
-        fit_pose(start, [wide, Attended(attention[cut], importance, close, cut)])
-        for cut, start in enumerate(starts)
-    ]
-    return starts[0], max(fits, key=lambda fit: fit[1])[0]
+    sides = network.encode(torch.cat([pixels, pixels.flip(3)])).split(1)
+
+    def looks(poses: Tensor) -> list[Attended]:
+        """The mean of the pairs as they are, and mirrored."""
+        close = Tiles.zoomed(panorama, config, poses)
+        plain, mirrored = (
+            network.zoom(side.expand(len(poses), -1, -1, -1), each)[0]
+            for side, each in zip(
+                sides, (close, replace(close, pixels=close.pixels.flip(5))), strict=True
+            )
+        )
+        attention = (plain + mirrored.flip(2, 4)) / 2
+        return [Attended(attention[cut], importance, close, cut) for cut in range(len(poses))]
+
+    faint = replace(wide, say=_FIRST_STAGE_SAY)
+    fits = (
+        fit_pose(start, [faint, look])
+        for start, look in zip(starts, looks(torch.stack(starts)), strict=True)
+    )
+    best, _ = max(fits, key=lambda fit: fit[1])
+    return starts[0], fit_pose(best, looks(best + _LAST_LOOKS.to(best) * best[3]))[0]
 
 
 def _decode(
