@@ -14,7 +14,7 @@ from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
 
 MOST_LATITUDE_DEG = 72
-_LEAST_SCORE = 9.3
+_LEAST_SCORE = 9.9
 _SAME_PLACE_DEG = 5.0
 _MARGIN_PX = 64  # repeated from the other side of the ±180° edge
 _SECOND_LOOKS = 24
