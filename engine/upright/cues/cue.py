@@ -14,6 +14,7 @@ from upright360.engine.upright.cloud import offsets_deg, ups_at
 
 WIDEST_DEG = 60.0
 """The spread along an axis that a cue does not hold."""
+_ASTRAY_DEG = 5.0
 _SECTORS = 10
 _NONE = np.zeros((2, 2))
 
@@ -63,6 +64,15 @@ class Doubt(NamedTuple):
     """The error that all of its evidence shares."""
     tail: float = 4.0
     """Student's degrees of freedom."""
+    astray: float = 0.0
+    """The chance that it read the wrong thing altogether, such as the flanks of fir trees."""
+
+    def log_density(self, offsets: np.ndarray, shape: np.ndarray) -> np.ndarray:
+        right = student(offsets, shape, self.tail)
+        if not self.astray:
+            return right
+        wrong = student(offsets, shape + _ASTRAY_DEG**2 * np.eye(2), self.tail)
+        return np.logaddexp(right + math.log1p(-self.astray), wrong + math.log(self.astray))
 
     def shape(self, formal: np.ndarray, scatter: np.ndarray) -> np.ndarray:
         """The likelihood's scale matrix, for one measure or a stack of them."""
@@ -115,7 +125,7 @@ class Cue:
         centre = self.measure.centre
         if self.local:
             ups = np.where((ups @ centre.vector < 0)[:, None], -ups, ups)
-        return student(offsets_deg(ups, centre), self.shape, self.doubt.tail)
+        return self.doubt.log_density(offsets_deg(ups, centre), self.shape)
 
     def traces(self, answer: Tilt) -> list[Trace]:
         return []

@@ -9,7 +9,7 @@ import numpy as np
 from upright360.engine.sphere.projection import Equirect
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.cloud import SPHERE_DEG2, offsets_deg, unit
-from upright360.engine.upright.cues.cue import WIDEST_DEG, Cue, Measure, student
+from upright360.engine.upright.cues.cue import WIDEST_DEG, Cue, Measure
 
 CELLS = Equirect(32, 16)
 
@@ -81,7 +81,5 @@ class NetworkVotes(Cue):
         for index, (odds, peak) in enumerate(zip(_LOG_ODDS * consensus, self.peaks, strict=True)):
             side = 1 if index < len(self.modes) else -1
             centre = peak if side > 0 else Tilt.from_vector(-peak.vector)
-            terms.append(
-                odds + student(offsets_deg(side * ups, centre), self.shape, self.doubt.tail)
-            )
+            terms.append(odds + self.doubt.log_density(offsets_deg(side * ups, centre), self.shape))
         return np.logaddexp.reduce(terms)

@@ -19,10 +19,10 @@ from upright360.engine.upright.training.reshoot import compressed, false_tilt, t
 from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
 _WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
-_START = np.array(Doubt(formal=1.5, floor_deg=0.15))
-_LEAST = np.array(Doubt(0.02, 0.4, 0.02, 0.05, 2.5))
+_START = np.array(Doubt(formal=1.5, floor_deg=0.15, astray=0.02))
+_LEAST = np.array(Doubt(0.02, 0.4, 0.02, 0.05, 2.5, 0.002))
 """Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost."""
-_MOST = np.array(Doubt(50, 2.2, 10, 3, 10))
+_MOST = np.array(Doubt(50, 2.2, 10, 3, 10, 0.5))
 _STIFFNESS = 0.7
 """How firmly the numbers are held to their start, which matters where pictures are few."""
 _REACH_DEG, _POINTS = 15, 240
@@ -73,7 +73,7 @@ class _Readings:
 
     def log_likelihood(self, values: np.ndarray) -> np.ndarray:
         doubt = Doubt(*values)
-        return student(self._offsets, doubt.shape(self._formal, self._scatter), doubt.tail)
+        return doubt.log_density(self._offsets, doubt.shape(self._formal, self._scatter))
 
 
 def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
@@ -100,7 +100,7 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
         chances = (weights * label[cue.rows]).sum(1) / weights.sum(1)
         return _STIFFNESS * np.square(np.log(tried / _START)).sum() - np.log(chances).sum()
 
-    for factor in (2, 2, 2, 1.5, 1.5, 1.25, 1.25, 1.1, 1.1):
+    for factor in (3, 2, 2, 2, 1.5, 1.5, 1.25, 1.25, 1.1, 1.1):
         for name, cue in readings.items():
             others = total[cue.rows] - cue.log_likelihood(values[name])
             for unit in np.eye(len(_START)):
