@@ -11,7 +11,7 @@ TOLERANCE_DEG = 1.0
 
 _NEGLIGIBLE_DEG = 0.15
 """A smaller correction costs a resampling, and mends nothing that anyone could see."""
-_SHOWN, _PLAIN_DEG = 0.5, 1.0
+_SHOWN, _PLAIN_DEG = 0.7, 1.2
 """A tilt shows when it is more than this share of its own uncertainty, or more than this angle."""
 _HIDDEN_DEG = 2.5
 """The most that may hide in a picture that is left as shot."""

@@ -17,7 +17,7 @@ from upright360.engine.upright.network.survey import Survey
 from upright360.engine.upright.solve import FAR_DEG, Posterior, solve
 from upright360.engine.upright.view import Scene
 
-_STALE_DEG = 1.5
+_STALE_DEG = 1.0
 """Edges are sought again once the answer has moved this far from where they were sought."""
 
 
@@ -33,7 +33,7 @@ class Gathering:
         cancelled: CancelCheck | None = None,
     ) -> None:
         self._model, self._scene, self._cancelled = model, scene, cancelled
-        self.survey = Survey(runner, scene.sphere, cancelled)
+        self.survey = Survey(runner, scene, cancelled)
         self._cues = {cue.name: cue for cue in given}
 
     @property
@@ -41,38 +41,27 @@ class Gathering:
         return list(self._cues.values())
 
     def __iter__(self) -> Iterator[Posterior]:
-        scene, survey = self._scene, self.survey
+        scene, survey, model = self._scene, self.survey, self._model
         likeliest = self._add(survey.votes).tilt
-        start = survey.prefer(likeliest)
-        if start.angle_to(likeliest) > FAR_DEG:
-            start = likeliest
-        yield (posterior := self._with_verticals(start, survey.votes))
-        survey.sharpen(self._rough(start, posterior), 2)
-        start = self._rough(start, self._add(survey.votes))
-        horizon = Horizon.of(scene.medium, scene.crop, start, self._model.horizon.judge)
-        yield (posterior := self._with_verticals(start, horizon))
-        start = self._rough(start, posterior)
-        survey.sharpen(start, 3)
-        yield self._with_verticals(start, survey.votes, Vanishing.of(scene, start))
+        survey.prefer(likeliest)
 
-    def _rough(self, start: Tilt, posterior: Posterior) -> Tilt:
-        return posterior.tilt if posterior.tilt.angle_to(start) < FAR_DEG else start
+        def rough() -> Tilt:
+            # Among branches, any search finds edges that vouch for its start. So the network alone
+            # sets that, or the edges would lead each other further and further off.
+            own = min(survey.votes.peaks, key=likeliest.angle_to)
+            return own if own.angle_to(likeliest) < FAR_DEG else likeliest
 
-    def _with_verticals(self, start: Tilt, *cues: Cue) -> Posterior:
-        for _ in range(2):
-            old = self._cues.get(Verticals.name)
-            if (
-                not isinstance(old, Verticals)
-                or Tilt.from_vector(old.start).angle_to(start) > _STALE_DEG
-            ):
-                cues = (
-                    *cues,
-                    Verticals.of(find_edges(self._scene, start), self._model.trust.judge),
-                )
-            if cues:
-                posterior, cues = self._add(*cues), ()
-                start = self._rough(start, posterior)
-        return posterior
+        def verticals() -> Verticals:
+            return Verticals.of(find_edges(scene, rough()), model.trust.judge)
+
+        first = rough()
+        yield self._add(survey.votes, verticals())
+        survey.sharpen(first, 2)
+        again = [verticals()] if rough().angle_to(first) > _STALE_DEG else []
+        horizon = Horizon.of(scene.medium, scene.crop, rough(), model.horizon.judge)
+        yield self._add(survey.votes, horizon, *again)
+        survey.sharpen(rough(), 3)
+        yield self._add(survey.votes, Vanishing.of(scene, rough()))
 
     def _add(self, *cues: Cue) -> Posterior:
         stop_if(self._cancelled)

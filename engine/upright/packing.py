@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -45,8 +46,11 @@ def from_bytes(data: bytes) -> Estimate:
         cues = []
         for index, name in enumerate(facts["cues"]):
             kind = Cue.known[name]
-            values = {field.name: arrays[f"{index}.{field.name}"][()] for field in fields(kind)}
-            cues.append(kind(**values | {"doubt": Doubt(*values["doubt"])}))
+            values: dict[str, Any] = {
+                field.name: arrays[f"{index}.{field.name}"][()] for field in fields(kind)
+            }
+            values["doubt"] = Doubt(*values["doubt"])
+            cues.append(kind(**values))
         votes = Ballot(Tilt(tuple(facts["votes_up"])), arrays["ups"], arrays["weights"])
         case = Case(**facts["case"] | {"crop": Crop(**facts["case"]["crop"])})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:

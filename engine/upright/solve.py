@@ -14,7 +14,7 @@ COVERED = 0.9
 FAR_DEG = 25.0
 """Answers further apart than this are different readings of the scene."""
 
-_HABITS = (0.3, 0.45), (0.32, 1.5), (0.35, 6.0)
+_HABITS = (0.35, 0.45), (0.28, 1.5), (0.34, 6.0)
 """The share and spread in degrees of shots that come level, from a tripod, and from the hand."""
 _ANYWHERE, _UPSIDE_DOWN = 0.025, 0.005
 _VALLEY = 2.0
@@ -48,7 +48,8 @@ def log_prior(ups: np.ndarray, partial: bool = False) -> np.ndarray:
 
     def habits(centre: Tilt) -> np.ndarray:
         offsets = offsets_deg(ups, centre)
-        return sum(share * np.exp(student(offsets, np.eye(2) * s**2, 5)) for share, s in _HABITS)
+        terms = [share * np.exp(student(offsets, np.eye(2) * s**2, 5)) for share, s in _HABITS]
+        return np.sum(terms, 0)
 
     wild = _ANYWHERE / SPHERE_DEG2 + _UPSIDE_DOWN * habits(_OVER)
     return np.log(habits(LEVEL) + wild * (0.01 if partial else 1))

@@ -14,7 +14,7 @@ from upright360.engine.upright.cloud import offsets_deg, ups_at
 
 WIDEST_DEG = 60.0
 """The spread along an axis that a cue does not hold."""
-_ASTRAY_DEG = 5.0
+_ASTRAY_DEG, _KINDRED = 5.0, 0.25
 _SECTORS = 10
 _NONE = np.zeros((2, 2))
 
@@ -133,6 +133,11 @@ class Cue:
     def without(self, trace: Trace) -> Cue:
         """The same cue, less the evidence of one trace."""
         return self
+
+
+def kindred(spreads_deg: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The covariance that lines of one kind share, however many: trunks all lean with the wind."""
+    return _KINDRED**2 * (weights @ spreads_deg**2) / (weights.sum() + 1e-9) * np.eye(2)
 
 
 def scatter_around(places: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -14,7 +14,14 @@ from upright360.engine.sphere.projection import Crop, Perspective
 from upright360.engine.sphere.resample import resample
 from upright360.engine.sphere.tilt import Tilt, heading_matrix
 from upright360.engine.upright.cloud import unit
-from upright360.engine.upright.cues.cue import WIDEST_DEG, Cue, Measure, Trace, scatter_around
+from upright360.engine.upright.cues.cue import (
+    WIDEST_DEG,
+    Cue,
+    Measure,
+    Trace,
+    kindred,
+    scatter_around,
+)
 from upright360.engine.upright.view import Scene
 
 _VIEW = Perspective(400, 448, 97.0)
@@ -126,7 +133,8 @@ class Vanishing(Cue):
         misses, covariance = offsets + slopes @ unknowns, np.linalg.inv(information)
         moves = slopes * (weights * misses)[:, None] @ covariance[:, :2]
         scatter = scatter_around(ends.sum(1), moves)
-        return Measure.near(start, unknowns[:2], covariance[:2, :2], scatter), misses, weights
+        formal = covariance[:2, :2] + kindred(spreads, weights)
+        return Measure.near(start, unknowns[:2], formal, scatter), misses, weights
 
     @cached_property
     def measure(self) -> Measure:

@@ -12,7 +12,14 @@ import numpy as np
 
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.cloud import unit
-from upright360.engine.upright.cues.cue import WIDEST_DEG, Cue, Measure, Trace, scatter_around
+from upright360.engine.upright.cues.cue import (
+    WIDEST_DEG,
+    Cue,
+    Measure,
+    Trace,
+    kindred,
+    scatter_around,
+)
 from upright360.engine.upright.edges import Edges
 
 Trust = Callable[[np.ndarray], np.ndarray]
@@ -77,13 +84,14 @@ class Verticals(Cue):
         slopes = _gradients(self.ends, self.start) @ start.matrix[:2].T
         offset = np.zeros(2)
         for slack in _SLACKS_DEG:
-            weighted = slopes.T * self._weights(self._leans + slopes @ offset, slack)
+            weights = self._weights(self._leans + slopes @ offset, slack)
+            weighted = slopes.T * weights
             information = weighted @ slopes + np.eye(2) / WIDEST_DEG**2
             offset = -np.linalg.solve(information, weighted @ self._leans)
         formal = np.linalg.inv(information)
         moves = (weighted * (self._leans + slopes @ offset)).T @ formal
         scatter = scatter_around(self.ends.sum(1) @ start.matrix.T, moves)
-        return Measure.near(start, offset, formal, scatter)
+        return Measure.near(start, offset, formal + kindred(self.spreads_deg, weights), scatter)
 
     def traces(self, answer: Tilt) -> list[Trace]:
         misses = leans_deg(self.ends, answer.vector)

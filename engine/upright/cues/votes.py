@@ -13,10 +13,11 @@ from upright360.engine.upright.cues.cue import WIDEST_DEG, Cue, Measure
 
 CELLS = Equirect(32, 16)
 
-_LOG_ODDS = 24.0
-"""Between a mode on which all cells agree, and one on which they are torn in half."""
-_CHANCE_CONSENSUS = 0.3
-"""A mode with this consensus is as likely as none being right."""
+_LOG_ODDS, _STEEPNESS = 24.0, 4
+"""Between a mode on which all cells agree, and one on which they are torn in half. Right modes are
+nearly always unanimous, and wrong ones reach a consensus of 0.8."""
+_NONE_RIGHT = 7.0
+"""The log odds of no mode being right, on the same scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +77,9 @@ class NetworkVotes(Cue):
         return [Tilt.from_vector(side * up) for side in (1, -1) for up in ups]
 
     def log_likelihood(self, ups: np.ndarray) -> np.ndarray:
-        consensus = np.concatenate([self.consensus, -self.consensus])
-        terms = [np.full(len(ups), _LOG_ODDS * _CHANCE_CONSENSUS - math.log(SPHERE_DEG2))]
-        for index, (odds, peak) in enumerate(zip(_LOG_ODDS * consensus, self.peaks, strict=True)):
+        log_odds = np.outer([1, -1], _LOG_ODDS * self.consensus**_STEEPNESS).ravel()
+        terms = [np.full(len(ups), _NONE_RIGHT - math.log(SPHERE_DEG2))]
+        for index, (odds, peak) in enumerate(zip(log_odds, self.peaks, strict=True)):
             side = 1 if index < len(self.modes) else -1
             centre = peak if side > 0 else Tilt.from_vector(-peak.vector)
             terms.append(odds + self.doubt.log_density(offsets_deg(side * ups, centre), self.shape))

@@ -18,6 +18,8 @@ from upright360.engine.upright.view import (
     BAND_VIEW,
     FULL_VIEW,
     HALF_VIEW,
+    SPHERE_WIDTH,
+    Scene,
     normalise_exposure,
     reduce_to,
     turned_view,
@@ -61,9 +63,11 @@ class _Mode(NamedTuple):
 class Survey:
     """Making one finds the modes: the answers that the network settles on, from any start."""
 
-    def __init__(self, runner: Runner, sphere: np.ndarray, cancelled: CancelCheck | None) -> None:
-        self._runner, self._sphere, self._cancelled = runner, sphere, cancelled
-        self._texture = _texture(reduce_to(sphere, FULL_VIEW.width))
+    def __init__(self, runner: Runner, scene: Scene, cancelled: CancelCheck | None) -> None:
+        self._runner, self._sphere, self._cancelled = runner, scene.sphere, cancelled
+        self._texture = _texture(reduce_to(scene.sphere, FULL_VIEW.width))
+        # A small picture is enlarged for the views, and its compression blocks with it.
+        self._worth = self._texture * min(scene.sharp_width / SPHERE_WIDTH, 1) ** 2
         self._fine: list[_Look] = []
         first = self._look(FULL_VIEW, [np.eye(3)])
         self._modes = [_Mode(first[0].up, first)]
@@ -98,11 +102,9 @@ class Survey:
         axis = unit((say * np.where(ups @ ups[say.argmax()] < 0, -1, 1)) @ ups)
         return _Mode(axis if _Mode(axis, looks).consensus >= 0 else -axis, looks)
 
-    def prefer(self, tilt: Tilt) -> Tilt:
+    def prefer(self, tilt: Tilt) -> None:
         """Choose the mode that `sharpen` works on: the nearest to `tilt`, either way up."""
         self._modes.sort(key=lambda mode: -abs(mode.up @ tilt.vector))
-        up = self._modes[0].up
-        return Tilt.from_vector(up if up @ tilt.vector >= 0 else -up)
 
     def sharpen(self, around: Tilt, count: int) -> None:
         """Look closely from more headings, in steps that make the cells fall differently."""
@@ -157,7 +159,7 @@ class Survey:
         cells, area = (axes * local_up[..., None]).sum(0), frames[1, 2]
         return _Look(
             up,
-            plane.T @ information @ plane * (self._texture / _TYPICAL_INFORMATION),
+            plane.T @ information @ plane * (self._worth / _TYPICAL_INFORMATION),
             plane.T @ scatter @ plane,
             np.einsum("hw,hwi->i", area / area.sum(), cells),
             np.dstack([unit(cells), weights.sum(0)]).astype(np.float32),

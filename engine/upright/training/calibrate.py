@@ -6,10 +6,11 @@ import numpy as np
 from tqdm import tqdm
 
 from upright360.engine.sphere.tilt import Tilt
-from upright360.engine.upright.cloud import cloud, offsets_deg
+from upright360.engine.upright.cloud import cloud, offsets_deg, ups_at
 from upright360.engine.upright.cues.cue import Cue, Doubt, student
 from upright360.engine.upright.cues.vanishing import Vanishing
 from upright360.engine.upright.cues.verticals import Verticals
+from upright360.engine.upright.edges import find_edges
 from upright360.engine.upright.gather import Gathering
 from upright360.engine.upright.model import LevellingModel
 from upright360.engine.upright.network.runner import Runner
@@ -20,11 +21,12 @@ from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
 _WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
 _START = np.array(Doubt(formal=1.5, floor_deg=0.15, astray=0.02))
-_LEAST = np.array(Doubt(0.02, 0.4, 0.02, 0.05, 2.5, 0.002))
+_LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 2.5, 0.002))
 """Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost."""
-_MOST = np.array(Doubt(50, 2.2, 10, 3, 10, 0.5))
+_MOST = np.array(Doubt(200, 2.2, 10, 3, 10, 0.15))
 _STIFFNESS = 0.7
 """How firmly the numbers are held to their start, which matters where pictures are few."""
+_DITHER_DEG = 1.0
 _REACH_DEG, _POINTS = 15, 240
 
 
@@ -47,10 +49,14 @@ def run_trials(
         for width in (image.shape[1], 512)[: 1 + (one.label_deg <= _FINE_LABEL_DEG)]:
             tilt = false_tilt(rng)
             shot = turned(image, one.tilt, tilt, rng.uniform(0, 360), width)
-            gathering = Gathering(
-                model, runner, Scene(compressed(shot, int(rng.integers(78, 95)))), []
-            )
+            scene = Scene(compressed(shot, int(rng.integers(78, 95))))
+            gathering = Gathering(model, runner, scene, [])
             cues = [gathering.cues for _ in gathering][-1]
+            # Edges that only echo their start must not get the credit for the network's answer.
+            cues = [cue for cue in cues if not isinstance(cue, Verticals | Vanishing)]
+            start = Tilt.from_vector(ups_at(rng.normal(0, _DITHER_DEG, 2), cues[0].measure.centre))
+            edges = Verticals.of(find_edges(scene, start), model.trust.judge)
+            cues += [edges, Vanishing.of(scene, start)]
             if one not in unseen:
                 cues = [cue for cue in cues if isinstance(cue, Verticals | Vanishing)]
             if all(cue.local or cue.measure.centre.angle_to(tilt) < FAR_DEG for cue in cues):
@@ -71,8 +77,13 @@ class _Readings:
         self._formal = np.array([measure.formal for measure in measures])
         self._scatter = np.array([measure.scatter for measure in measures])
 
+    def doubt(self, values: np.ndarray) -> Doubt:
+        """In the search, `formal` is the gain at the typical variance, whatever the power."""
+        doubt, typical = Doubt(*values.tolist()), np.median(np.linalg.eigvalsh(self._formal))
+        return doubt._replace(formal=float(doubt.formal * typical ** (1 - doubt.power)))
+
     def log_likelihood(self, values: np.ndarray) -> np.ndarray:
-        doubt = Doubt(*values)
+        doubt = self.doubt(values)
         return doubt.log_density(self._offsets, doubt.shape(self._formal, self._scatter))
 
 
@@ -84,7 +95,7 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
     ups, areas = (np.array(part) for part in zip(*clouds, strict=True))
     label = np.exp(
         [
-            student(offsets_deg(points, t.label), (t.label_spread_deg**2 + 1e-4) * np.eye(2), 6)
+            student(offsets_deg(points, t.label), (t.label_spread_deg**2 + 1e-4) * np.eye(2), 3)
             for points, t in zip(ups, trials, strict=True)
         ]
     )
@@ -110,7 +121,7 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
                 ]
                 values[name] = tries[np.argmin([cost(cue, others, tried) for tried in tries])]
             total[cue.rows] = others + cue.log_likelihood(values[name])
-    return {name: Doubt(*values[name].round(4).tolist()) for name in names}
+    return {name: readings[name].doubt(values[name]) for name in names}
 
 
 def _cloud_for(trial: Trial) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,8 @@ def collect_edges(panoramas: list[Panorama], seed: int, smaller: bool) -> list[l
 
     def edges_of(index: int) -> list[Edges]:
         one, rng = panoramas[index], np.random.default_rng([seed, index])
-        image, found = one.load(SHARPEST_WIDTH), []
+        image = one.load(SHARPEST_WIDTH)
+        found: list[Edges] = []
         width = image.shape[1]
         while not found or (smaller and width >= 400):
             tilt, heading_deg = false_tilt(rng), rng.uniform(0, 360)
@@ -91,7 +92,7 @@ def train_trust(
         def step(_: int, rng: np.random.Generator, table: Tensor = table) -> tuple[Tensor, float]:
             chosen = torch.from_numpy(rng.integers(len(features), size=_BATCH))
             (miss, lean, noise), (chance, spread) = table[:, chosen], trust(features[chosen]).T
-            loss = -sum(densities(miss, lean, chance, spread.hypot(noise))).log().mean()
+            loss = -torch.add(*densities(miss, lean, chance, spread.hypot(noise))).log().mean()
             return loss, loss.item()
 
         optimiser = torch.optim.AdamW(trust.parameters(), 5e-3, weight_decay=0.05)

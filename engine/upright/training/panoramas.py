@@ -67,7 +67,7 @@ def in_folder(
     for path in paths:
         label_deg = TRUSTED_DEG if any(map(path.match, trusted)) else UNTRUSTED_DEG
         panoramas.append(
-            Panorama(path, **{"label_deg": label_deg} | described.get(path.resolve(), {}))
+            replace(Panorama(path, label_deg=label_deg), **described.get(path.resolve(), {}))
         )
     return panoramas
 

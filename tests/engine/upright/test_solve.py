@@ -104,13 +104,13 @@ def test_a_growing_doubt_meets_no_cliff():
 
 
 def test_a_turn_over_on_thin_odds_is_only_offered():
-    found = judge(votes_for(OVER, 0.3, consensus=0.13), ruler(OVER, 0.05))
+    found = judge(votes_for(OVER, 0.3, consensus=0.7), ruler(OVER, 0.05))
     assert (found.tilt, found.outcome) == (LEVEL, Outcome.CHECK)
     assert found.rival.angle_to(OVER) < 0.2 and "upside down" in found.reason
 
 
 def test_a_partial_panorama_needs_more_to_be_turned_far():
-    votes = votes_for(at(0, 80), 1, consensus=0.75)
+    votes = votes_for(at(0, 80), 1, consensus=0.92)
     assert judge(votes).tilt.angle_to(at(0, 80)) < 1
     assert judge(votes, crop=Crop(0, 0.3, 1, 0.4)).tilt == LEVEL
 
