@@ -36,8 +36,9 @@ _HAZY_SIGHT_M = 12_000.0
 _SAME_LOOK_DEG = 15.0
 _WORTH_A_LOOK = 0.2
 _RIVALS = 12
-_CLEAR = 0.99
-"""With this confidence, no other lens, position or side up is searched in full."""
+_CLEAR = 0.9999
+"""With this confidence, no other lens, position or side up is searched in full. It is so high
+because from a wrong position, where the right fit is absent, a chance one can stand out."""
 
 
 class NoMatch(UprightError):
