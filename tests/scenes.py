@@ -10,6 +10,8 @@ from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.resources import SAMPLE
 
 SAMPLE_TILT = Tilt.from_angles(12, -17)
+SAMPLE_LABEL_DEG = 0.5
+"""That is from the picture as published, which is itself only this level."""
 
 
 def world_directions(width, tilt=LEVEL):

@@ -1,7 +1,6 @@
 """Reads a picture's cues, cheapest first."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from upright360.engine.errors import CancelCheck, stop_if
 from upright360.engine.sphere.projection import WHOLE
@@ -34,11 +33,18 @@ class Gathering:
     ) -> None:
         self._model, self._scene, self._cancelled = model, scene, cancelled
         self.survey = Survey(runner, scene, cancelled)
-        self._cues = {cue.name: cue for cue in given}
+        self._given = given
+        self._cues: dict[str, Cue] = {}
 
     @property
     def cues(self) -> list[Cue]:
-        return list(self._cues.values())
+        return [*self._given, *map(self.weighed, self._cues.values())]
+
+    def weighed(self, cue: Cue) -> Cue:
+        """With its calibration, and the say that it has in this scene. Noise has edges too."""
+        survey = self.survey
+        share = survey.texture / (1 + (survey.variance / cue.fades_at) ** 2) if cue.local else 1.0
+        return cue.weighed(self._model.doubts.get(cue.name, cue.doubt), share)
 
     def __iter__(self) -> Iterator[Posterior]:
         scene, survey, model = self._scene, self.survey, self._model
@@ -65,6 +71,5 @@ class Gathering:
 
     def _add(self, *cues: Cue) -> Posterior:
         stop_if(self._cancelled)
-        for cue in cues:
-            self._cues[cue.name] = replace(cue, doubt=self._model.doubts.get(cue.name, cue.doubt))
+        self._cues |= {cue.name: cue for cue in cues}
         return solve(self.cues, self._scene.crop != WHOLE)

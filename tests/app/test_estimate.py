@@ -38,7 +38,7 @@ def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
         "evidence",
     ]
     found = Tilt.from_angles(sample["pitch"], sample["roll"])
-    assert found.angle_to(scenes.SAMPLE_TILT) < sample["uncertainty"] < 1.2
+    assert found.angle_to(scenes.SAMPLE_TILT) - scenes.SAMPLE_LABEL_DEG < sample["uncertainty"] < 0.5
     assert done.stderr.startswith("Estimating on the ") and "Traceback" not in done.stderr
 
 
@@ -66,10 +66,12 @@ def test_the_matrix_is_saved_and_not_replaced_unasked(tmp_path, capsys):
     assert "already exists" in capsys.readouterr().err
 
 
-def test_turning_a_picture_over_is_named_as_the_doubt(tmp_path, capsys):
+def test_a_room_shot_upside_down_is_righted_with_its_reason(tmp_path, capsys):
     Image.fromarray(scenes.room(1024, Tilt.from_angles(0, 178))).save(tmp_path / "over.png")
     assert main(["estimate", str(tmp_path / "over.png")]) == 0
-    assert capsys.readouterr().out.endswith("; check that it is upside down\n")
+    line = capsys.readouterr().out
+    assert float(line.split("roll ")[1].split("°")[0]) == pytest.approx(178, abs=0.1)
+    assert line.endswith("°). Levelled by the upright edges.\n")
 
 
 def test_stereo_and_hdr_copies_get_the_same_answer(tmp_path, capsys):

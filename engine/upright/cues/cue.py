@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -58,7 +58,7 @@ class Doubt(NamedTuple):
 
     formal: float = 1.0
     power: float = 1.0
-    """Of the formal variance: a cue that is unsure may be more, or less, so than it says."""
+    """Of the formal variance, up to one square degree: an unsure cue errs more than it says."""
     scatter: float = 1.0
     floor_deg: float = 0.0
     """The error that all of its evidence shares."""
@@ -77,7 +77,10 @@ class Doubt(NamedTuple):
     def shape(self, formal: np.ndarray, scatter: np.ndarray) -> np.ndarray:
         """The likelihood's scale matrix, for one measure or a stack of them."""
         variances, axes = np.linalg.eigh(formal)
-        own = self.formal * variances.clip(1e-9) ** self.power + self.floor_deg**2
+        own = (
+            self.formal * variances * variances.clip(1e-9, 1) ** (self.power - 1)
+            + self.floor_deg**2
+        )
         return (axes * own.clip(max=WIDEST_DEG**2)[..., None, :]) @ axes.mT + self.scatter * scatter
 
 
@@ -98,6 +101,9 @@ class Cue:
     local: ClassVar[bool] = True
     """It was read around one answer, and would fit that upside down as well. So it sharpens an
     answer, and has no say between answers that are far apart."""
+    fades_at: ClassVar[float] = math.inf
+    """The network's variance, in square degrees, at which this cue has half its say. Where the
+    network sees nothing built, the edges are branches, and only echo where they were sought."""
     known: ClassVar[dict[str, type[Cue]]] = {}
 
     doubt: Doubt = field(default=Doubt(), kw_only=True)
@@ -115,6 +121,12 @@ class Cue:
     @cached_property
     def shape(self) -> np.ndarray:
         return self.doubt.shape(self.measure.formal, self.measure.scatter)
+
+    def weighed(self, doubt: Doubt, share: float) -> Cue:
+        """The same evidence, which is not measured again."""
+        other = replace(self, doubt=doubt, share=share)
+        vars(other)["measure"] = self.measure
+        return other
 
     @property
     def peaks(self) -> list[Tilt]:

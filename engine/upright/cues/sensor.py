@@ -9,7 +9,7 @@ from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.cloud import offsets_deg
 from upright360.engine.upright.cues.cue import Cue, Measure, student
 
-_USES = (0.6, 0.45), (0.37, 4.0), (0.03, 50.0)
+_USES = (0.6, 0.45), (0.385, 3.5), (0.015, 50.0)
 """The share and spread in degrees of tags from a tripod, from the hand, and that are stale."""
 
 
@@ -28,5 +28,5 @@ class Sensor(Cue):
     def log_likelihood(self, ups: np.ndarray) -> np.ndarray:
         offsets = offsets_deg(ups, self.measure.centre)
         return np.logaddexp.reduce(
-            [np.log(share) + student(offsets, np.eye(2) * spread**2, 4) for share, spread in _USES]
+            [np.log(share) + student(offsets, np.eye(2) * spread**2, 10) for share, spread in _USES]
         )

@@ -65,9 +65,9 @@ class Survey:
 
     def __init__(self, runner: Runner, scene: Scene, cancelled: CancelCheck | None) -> None:
         self._runner, self._sphere, self._cancelled = runner, scene.sphere, cancelled
-        self._texture = _texture(reduce_to(scene.sphere, FULL_VIEW.width))
+        self.texture = _texture(reduce_to(scene.sphere, FULL_VIEW.width))
         # A small picture is enlarged for the views, and its compression blocks with it.
-        self._worth = self._texture * min(scene.sharp_width / SPHERE_WIDTH, 1) ** 2
+        self._worth = self.texture * min(scene.sharp_width / SPHERE_WIDTH, 1) ** 2
         self._fine: list[_Look] = []
         first = self._look(FULL_VIEW, [np.eye(3)])
         self._modes = [_Mode(first[0].up, first)]
@@ -120,11 +120,18 @@ class Survey:
         shares = [_WHOLE_SAY / len(whole)] * len(whole) + [1 / len(self._fine) for _ in self._fine]
         return NetworkVotes(
             np.array([mode.up for mode in self._modes]),
-            np.array([mode.consensus for mode in self._modes]) * math.sqrt(self._texture),
+            np.array([mode.consensus for mode in self._modes]) * math.sqrt(self.texture),
             np.array([look.up for look in looks]),
             np.array([look.information * s for look, s in zip(looks, shares, strict=True)]),
             np.array([look.scatter for look in looks]),
         )
+
+    @property
+    def variance(self) -> float:
+        """Of the votes in the sharpest views so far, whatever the picture's size."""
+        looks = self._fine or self._modes[0].looks
+        held = np.linalg.eigvalsh(np.mean([look.information for look in looks], 0))[1:]
+        return float(np.mean(self._worth / held.clip(1e-30)))
 
     def ballot(self, tilt: Tilt) -> Ballot:
         """The votes of the whole view that stood most nearly as `tilt` levels the picture."""

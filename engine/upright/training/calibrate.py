@@ -23,7 +23,7 @@ _WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
 _START = np.array(Doubt(formal=1.5, floor_deg=0.15, astray=0.02))
 _LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 2.5, 0.002))
 """Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost."""
-_MOST = np.array(Doubt(200, 2.2, 10, 3, 10, 0.15))
+_MOST = np.array(Doubt(200, 4, 10, 3, 10, 0.15))
 _STIFFNESS = 0.7
 """How firmly the numbers are held to their start, which matters where pictures are few."""
 _DITHER_DEG = 1.0
@@ -56,7 +56,7 @@ def run_trials(
             cues = [cue for cue in cues if not isinstance(cue, Verticals | Vanishing)]
             start = Tilt.from_vector(ups_at(rng.normal(0, _DITHER_DEG, 2), cues[0].measure.centre))
             edges = Verticals.of(find_edges(scene, start), model.trust.judge)
-            cues += [edges, Vanishing.of(scene, start)]
+            cues += map(gathering.weighed, (edges, Vanishing.of(scene, start)))
             if one not in unseen:
                 cues = [cue for cue in cues if isinstance(cue, Verticals | Vanishing)]
             if all(cue.local or cue.measure.centre.angle_to(tilt) < FAR_DEG for cue in cues):
@@ -70,6 +70,7 @@ class _Readings:
     def __init__(self, name: str, trials: list[Trial], ups: np.ndarray) -> None:
         cues = {i: cue for i, trial in enumerate(trials) for cue in trial.cues if cue.name == name}
         self.rows = list(cues)
+        self._shares = np.array([[cue.share] for cue in cues.values()])
         measures = [cue.measure for cue in cues.values()]
         self._offsets = np.array(
             [offsets_deg(ups[i], cue.measure.centre) for i, cue in cues.items()]
@@ -84,7 +85,9 @@ class _Readings:
 
     def log_likelihood(self, values: np.ndarray) -> np.ndarray:
         doubt = self.doubt(values)
-        return doubt.log_density(self._offsets, doubt.shape(self._formal, self._scatter))
+        return self._shares * doubt.log_density(
+            self._offsets, doubt.shape(self._formal, self._scatter)
+        )
 
 
 def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
@@ -111,7 +114,7 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
         chances = (weights * label[cue.rows]).sum(1) / weights.sum(1)
         return _STIFFNESS * np.square(np.log(tried / _START)).sum() - np.log(chances).sum()
 
-    for factor in (3, 2, 2, 2, 1.5, 1.5, 1.25, 1.25, 1.1, 1.1):
+    for factor in (3, 2, 2, 2, 1.5, 1.5, 1.5, 1.25, 1.25, 1.1, 1.1):
         for name, cue in readings.items():
             others = total[cue.rows] - cue.log_likelihood(values[name])
             for unit in np.eye(len(_START)):
@@ -126,4 +129,6 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
 
 def _cloud_for(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
     firmest = sorted(trial.cues, key=lambda cue: np.trace(cue.shape))
-    return cloud([trial.label, *(cue.measure.centre for cue in firmest[:2])], _POINTS, _REACH_DEG)
+    return cloud(
+        [trial.label, *(cue.measure.centre for cue in (firmest * 2)[:2])], _POINTS, _REACH_DEG
+    )

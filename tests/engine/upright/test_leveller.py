@@ -71,8 +71,11 @@ def test_a_room_of_512_pixels_gets_its_whole_correction(leveller):
     assert leveller.estimate_pixels(shot.image).tilt.angle_to(shot.tilt) < 0.3
 
 
-def test_a_photograph_is_levelled_within_its_uncertainty(estimate):
-    assert estimate.tilt.angle_to(TILT) < estimate.uncertainty_deg < 1.2
+def test_a_photograph_is_levelled_within_its_uncertainty(leveller, estimate):
+    assert estimate.tilt.angle_to(TILT) - scenes.SAMPLE_LABEL_DEG < estimate.uncertainty_deg < 0.5
+    # What is left of the label's error is the picture's own lean, the same at every tilt.
+    as_published = leveller.estimate_pixels(scenes.photograph()).tilt
+    assert Tilt.from_vector(TILT.matrix @ estimate.tilt.vector).angle_to(as_published) < 0.1
 
 
 def test_darkness_and_a_missing_sky_change_little(leveller, estimate):
