@@ -55,7 +55,7 @@ class Gathering:
             # Among branches, any search finds edges that vouch for its start. So the network alone
             # sets that, or the edges would lead each other further and further off.
             own = min(survey.votes.peaks, key=likeliest.angle_to)
-            return own if own.angle_to(likeliest) < FAR_DEG else likeliest
+            return own if survey.unanimous or own.angle_to(likeliest) < FAR_DEG else likeliest
 
         def verticals() -> Verticals:
             return Verticals.of(find_edges(scene, rough()), model.trust.judge)

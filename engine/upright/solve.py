@@ -14,9 +14,10 @@ COVERED = 0.9
 FAR_DEG = 25.0
 """Answers further apart than this are different readings of the scene."""
 
-_HABITS = (0.35, 0.45), (0.28, 1.5), (0.34, 6.0)
-"""The share and spread in degrees of shots that come level, from a tripod, and from the hand."""
-_ANYWHERE, _UPSIDE_DOWN = 0.025, 0.005
+_HABITS = (0.35, 0.45), (0.28, 1.5), (0.3, 6.0), (0.05, 25.0)
+"""The share and spread in degrees of shots that come level, from a tripod, from the hand, and from
+a pole held out."""
+_ANYWHERE, _UPSIDE_DOWN = 0.015, 0.005
 _VALLEY = 2.0
 """How far the log density must dip between two peaks for them to be modes of their own."""
 COST_POWER = 0.85

@@ -71,15 +71,15 @@ class Survey:
         self._fine: list[_Look] = []
         first = self._look(FULL_VIEW, [np.eye(3)])
         self._modes = [_Mode(first[0].up, first)]
-        if first[0].up[2] < math.cos(math.radians(_NEAR_DEG)) or not self._unanimous:
+        if first[0].up[2] < math.cos(math.radians(_NEAR_DEG)) or not self.unanimous:
             self._modes = []
             for start in (Tilt.from_vector(first[0].up), *_SIDES):
-                if not self._unanimous and self._is_new(start):
+                if not self.unanimous and self._is_new(start):
                     self._settle(start)
         self._modes.sort(key=lambda mode: -mode.consensus)
 
     @property
-    def _unanimous(self) -> bool:
+    def unanimous(self) -> bool:
         return any(mode.consensus > _UNANIMOUS for mode in self._modes)
 
     def _is_new(self, tilt: Tilt) -> bool:

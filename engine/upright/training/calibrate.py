@@ -20,10 +20,11 @@ from upright360.engine.upright.training.reshoot import compressed, false_tilt, t
 from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
 _WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
-_START = np.array(Doubt(formal=1.5, floor_deg=0.15, astray=0.02))
-_LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 2.5, 0.002))
-"""Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost."""
-_MOST = np.array(Doubt(200, 4, 10, 3, 10, 0.15))
+_START = np.array(Doubt(formal=1.5, floor_deg=0.15, tail=7, astray=0.02))
+_LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 6, 0.002))
+"""Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost.
+Heavier tails would only fit the labels' own outliers, and pull a large tilt back towards level."""
+_MOST = np.array(Doubt(200, 4, 10, 3, 12, 0.15))
 _STIFFNESS = 0.7
 """How firmly the numbers are held to their start, which matters where pictures are few."""
 _DITHER_DEG = 1.0
