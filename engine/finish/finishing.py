@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from upright360.engine.errors import UprightError
@@ -48,6 +49,10 @@ class Finishing:
 
     def __post_init__(self) -> None:
         if not (self.nadir is None or self.nadir in FILLS or isinstance(self.nadir, Logo)):
+            if not Path(self.nadir).suffix and not Path(self.nadir).exists():
+                raise UprightError(
+                    f"{self.nadir}: there is no such file; give {', '.join(FILLS)} or a logo's file."
+                )
             object.__setattr__(self, "nadir", Logo.read(self.nadir))
         if not SMALLEST_DEG <= self.size_deg <= LARGEST_DEG:
             raise UprightError(

@@ -136,7 +136,7 @@ def test_retouching_and_companions_from_the_command_line():
     ("words", "cause"),
     [
         ("--square --yaw 0", "--square or --yaw"),
-        ("--nadir flor", "flor: there is no such file"),
+        ("--nadir flor", "flor: there is no such file; give floor, blur, none"),
         ("--nadir blur --nadir-size 200", "from 2 to 140"),
         ("--cube --perspective 0,0,90", "not both"),
         ("--view 0,100,90", "pitch from -90 to 90"),

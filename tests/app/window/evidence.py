@@ -27,7 +27,7 @@ def solved(tilt, posts=(), spread_deg=0.5, torn=False):
     cues = [votes_for(Tilt.from_vector(-tilt.vector) if torn else tilt, spread_deg)]
     if torn:
         modes = np.array([-tilt.vector, tilt.vector])
-        cues = [replace(cues[0], modes=modes, consensus=np.array([0.95, 0.75]))]
+        cues = [replace(cues[0], modes=modes, consensus=np.array([0.95, 0.885]))]
     if len(posts):
         sure = np.ones(len(posts))
         cues.append(Verticals(tilt.vector, np.array(posts), 0.99 * sure, 0.15 * sure))
