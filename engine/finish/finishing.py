@@ -51,7 +51,7 @@ class Finishing:
         if not (self.nadir is None or self.nadir in FILLS or isinstance(self.nadir, Logo)):
             if not Path(self.nadir).suffix and not Path(self.nadir).exists():
                 raise UprightError(
-                    f"{self.nadir}: there is no such file; give {', '.join(FILLS)} or a logo's file."
+                    f"{self.nadir}: there is no such file; give {', '.join(FILLS)} or a logo."
                 )
             object.__setattr__(self, "nadir", Logo.read(self.nadir))
         if not SMALLEST_DEG <= self.size_deg <= LARGEST_DEG:

@@ -14,9 +14,9 @@ COVERED = 0.9
 FAR_DEG = 25.0
 """Answers further apart than this are different readings of the scene."""
 
-_HABITS = (0.35, 0.45), (0.28, 1.5), (0.3, 6.0), (0.05, 25.0)
-"""The share and spread in degrees of shots that come level, from a tripod, from the hand, and from
-a pole held out."""
+_HABITS = (0.35, 0.45), (0.28, 1.5), (0.3, 6.0)
+"""The share and spread in degrees of shots that come level, from a tripod, and from the hand."""
+_POLE, _POLE_DEG = 0.05, 25.0
 _ANYWHERE, _UPSIDE_DOWN = 0.015, 0.005
 _VALLEY = 2.0
 """How far the log density must dip between two peaks for them to be modes of their own."""
@@ -52,7 +52,8 @@ def log_prior(ups: np.ndarray, partial: bool = False) -> np.ndarray:
         terms = [share * np.exp(student(offsets, np.eye(2) * s**2, 5)) for share, s in _HABITS]
         return np.sum(terms, 0)
 
-    wild = _ANYWHERE / SPHERE_DEG2 + _UPSIDE_DOWN * habits(_OVER)
+    pole = np.exp(student(offsets_deg(ups, LEVEL), np.eye(2) * _POLE_DEG**2, 5))
+    wild = _POLE * pole + _ANYWHERE / SPHERE_DEG2 + _UPSIDE_DOWN * habits(_OVER)
     return np.log(habits(LEVEL) + wild * (0.01 if partial else 1))
 
 

@@ -38,7 +38,9 @@ def test_json_has_one_object_a_file_and_goes_on_after_a_failure(tmp_path):
         "evidence",
     ]
     found = Tilt.from_angles(sample["pitch"], sample["roll"])
-    assert found.angle_to(scenes.SAMPLE_TILT) - scenes.SAMPLE_LABEL_DEG < sample["uncertainty"] < 0.5
+    assert (
+        found.angle_to(scenes.SAMPLE_TILT) - scenes.SAMPLE_LABEL_DEG < sample["uncertainty"] < 0.5
+    )
     assert done.stderr.startswith("Estimating on the ") and "Traceback" not in done.stderr
 
 
