@@ -8,6 +8,7 @@ from upright360.engine.upright.cues.cue import Cue
 from upright360.engine.upright.solve import FAR_DEG, Posterior
 
 TOLERANCE_DEG = 1.0
+TURNED_OVER_DEG = 100
 
 _NEGLIGIBLE_DEG = 0.15
 """A smaller correction costs a resampling, and mends nothing that anyone could see."""
@@ -16,7 +17,7 @@ _SHOWN, _PLAIN_DEG = 0.7, 1.2
 _HIDDEN_DEG = 2.5
 """The most that may hide in a picture that is left as shot."""
 _OVERWHELMING = 0.95
-_TELLING = 0.25
+_TELLING, _AGREEING = 0.25, 0.001
 
 
 class Outcome(StrEnum):
@@ -61,6 +62,10 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     doubt = f"{uncertainty_deg:.1f}°"
     if not evidence:
         outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."
+    elif tilt.angle_to(LEVEL) > TURNED_OVER_DEG and shares.get("sensor", 0) < _AGREEING:
+        # A white floor under a dark top can fool every cell alike, so no odds are enough here.
+        outcome, rival = Outcome.CHECK, Tilt.from_vector(-tilt.vector)
+        reason = "It looks upside down and was turned over, which is worth a glance."
     elif rival is not None and rival.angle_to(tilt) > FAR_DEG:
         outcome = Outcome.CHECK
         how = "upside down" if rival.angle_to(tilt) > 150 else f"{rival.angle_to(tilt):.0f}° off"

@@ -13,14 +13,20 @@ from upright360.engine.sphere.projection import WHOLE, Crop
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.cues.cue import Cue, Trace
 from upright360.engine.upright.cues.votes import Ballot, NetworkVotes
-from upright360.engine.upright.decide import TOLERANCE_DEG, Decision, Outcome, decide, for_an_export
+from upright360.engine.upright.decide import (
+    TOLERANCE_DEG,
+    TURNED_OVER_DEG,
+    Decision,
+    Outcome,
+    decide,
+    for_an_export,
+)
 from upright360.engine.upright.solve import Posterior, solve
 
 __all__ = ["ESTIMATE_WIDTH", "TOLERANCE_DEG", "Estimate", "Mappings", "Outcome", "Trace", "join"]
 
 ESTIMATE_WIDTH = 2049
 """The estimator halves a larger picture until it is at most 4,096 px, so a decoder may too."""
-_TURNED_OVER_DEG = 100
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,7 @@ class Estimate(Decision):
     @property
     def turns_over(self) -> bool:
         """It takes the picture for upside down."""
-        return self.tilt.angle_to(LEVEL) > _TURNED_OVER_DEG
+        return self.tilt.angle_to(LEVEL) > TURNED_OVER_DEG
 
     @property
     def crop(self) -> Crop:

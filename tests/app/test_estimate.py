@@ -73,7 +73,7 @@ def test_a_room_shot_upside_down_is_righted_with_its_reason(tmp_path, capsys):
     assert main(["estimate", str(tmp_path / "over.png")]) == 0
     line = capsys.readouterr().out
     assert float(line.split("roll ")[1].split("°")[0]) == pytest.approx(178, abs=0.1)
-    assert line.endswith("°). Levelled by the upright edges.\n")
+    assert line.endswith("was turned over, which is worth a glance.\n")
 
 
 def test_stereo_and_hdr_copies_get_the_same_answer(tmp_path, capsys):

@@ -37,7 +37,8 @@ def test_any_tilt_of_an_exact_room_is_found(leveller, angles):
     tilt = Tilt.from_angles(*angles)
     found = leveller.estimate_pixels(scenes.room(1024, tilt, seed=3))
     assert found.tilt.angle_to(tilt) < 0.1
-    assert (found.outcome, found.evidence) == ("levelled", ("verticals",))
+    assert found.needs_review == (abs(angles[1]) > 100)
+    assert found.evidence == ("verticals",)
 
 
 def test_a_small_tilt_gets_its_whole_correction(leveller):

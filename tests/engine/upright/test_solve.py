@@ -64,8 +64,8 @@ def test_the_posterior_equals_a_plain_sum_over_a_fine_grid():
         (at(0.05, 0.05), 0.05, Outcome.LEVEL, False),
         (at(0.5, 0.3), 1.2, Outcome.LEFT, False),
         (at(6, 0), 1.2, Outcome.CHECK, True),
-        (at(-70, 100), 0.2, Outcome.LEVELLED, True),
-        (OVER, 0.2, Outcome.LEVELLED, True),
+        (at(-70, 80), 0.2, Outcome.LEVELLED, True),
+        (OVER, 0.2, Outcome.CHECK, True),
         (at(1, 0), 8, Outcome.CHECK, False),
     ],
 )
@@ -106,6 +106,13 @@ def test_a_turn_over_on_thin_odds_is_only_offered():
     found = judge(votes_for(OVER, 0.3, consensus=0.7), ruler(OVER, 0.05))
     assert (found.tilt, found.outcome) == (LEVEL, Outcome.CHECK)
     assert found.rival.angle_to(OVER) < 0.2 and "upside down" in found.reason
+
+
+def test_a_turn_over_passes_unmarked_only_with_the_sensor():
+    alone = judge(votes_for(OVER, 0.3), ruler(OVER, 0.05))
+    assert alone.needs_review and alone.rival.angle_to(LEVEL) < 0.1
+    assert alone.with_cue(Sensor(at(0.5, 179).vector)).outcome is Outcome.LEVELLED
+    assert alone.with_cue(Sensor(at(0.5, 1).vector)).needs_review
 
 
 def test_a_partial_panorama_needs_more_to_be_turned_far():

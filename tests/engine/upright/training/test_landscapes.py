@@ -33,7 +33,7 @@ def test_new_landscapes_are_levelled_or_marked(leveller, monkeypatch):
     """Without walls: a plain one in the sea's colour that hides the horizon is taken for it."""
     monkeypatch.setattr(render, "draw_decoys", lambda *_: None)
     tilt = Tilt.from_angles(27, -14)
-    scenes = [landscape(np.random.default_rng([99, seed]), tilt) for seed in range(3)]
+    scenes = [landscape(np.random.default_rng([99, seed]), tilt) for seed in range(7)]
     found = [leveller.estimate_pixels(scene) for scene in scenes]
     errors = [estimate.tilt.angle_to(tilt) for estimate in found]
     assert np.median(errors) < 1.5
