@@ -150,7 +150,8 @@ def _bound(ups: np.ndarray, weights: np.ndarray, centre: Tilt, share: float) -> 
 def _share(cue: Cue, tilt: Tilt, covariance: np.ndarray) -> float:
     """The cue's information over the posterior's, along the axis that it holds best."""
     centre = cue.measure.centre
-    up = tilt.vector if tilt.vector @ centre.vector > 0 else -tilt.vector
+    either_way = cue.local or any(peak.angle_to(tilt) < 90 for peak in cue.peaks)
+    up = -tilt.vector if either_way and centre.angle_to(tilt) > 90 else tilt.vector
     miss, precision = offsets_deg(up, centre), np.linalg.inv(cue.shape)
     belief = cue.share * cue.doubt.tail / (cue.doubt.tail + miss @ precision @ miss)
     turn = centre.matrix[:2] @ tilt.matrix[:2].T
