@@ -110,13 +110,12 @@ def single(folder):
     def row(width):
         cost = ours(camera_file(folder, width), folder / "out.jpg", *ANGLES, repeats=5)
         others = peers(folder, width).values()
-        allowed = 2.5 * width * width // 2 * 3 / 1e6 + 150
         return (
             size(width),
             f"{cost.seconds:.2f} s",
             *(f"{other.seconds:.1f} s, {other.megabytes:,.0f} MB" for other in others),
             f"{min(others).seconds / cost.seconds:.1f}×",
-            f"{cost.megabytes:.0f} MB (goal {allowed:.0f})",
+            f"{cost.megabytes:.0f} MB",
         )
 
     heading = ("Angles given", "upright360", "nona", "ffmpeg", "Speed-up", "Peak memory")

@@ -43,8 +43,8 @@ cli.main([])
 """
 
 
-def row(what, goal, measured):
-    print(f"| {what} | {goal} | {measured} |", flush=True)
+def row(what, measured):
+    print(f"| {what} | {measured} |", flush=True)
 
 
 def camera_file(path, seed, width=8192):
@@ -88,7 +88,7 @@ def launch(home, files):
         start = time.perf_counter()
         subprocess.run([sys.executable, "-c", LAUNCH], env=os.environ | folders, check=True)
         times.append(time.perf_counter() - start)
-    row("Window visible after launch", "1 s", f"{median(times):.2f} s")
+    row("Window visible after launch", f"{median(times):.2f} s")
 
 
 def picture(home, files):
@@ -101,7 +101,7 @@ def picture(home, files):
         times.append(time.perf_counter() - start)
         user.settle()
     measured = f"{times[0]:.2f} s the first, {median(times[1:]):.2f} s later ones"
-    row("Picture visible after opening", "0.5 s", measured)
+    row("Picture visible after opening", measured)
     for name, keys, view in (
         ("whole picture", "1", user.view),
         ("at 100%", "Z", user.view),
@@ -114,7 +114,7 @@ def picture(home, files):
         assert user.page.tools.show_evidence and marks_of(user.entry)
         rate, sharp_s = drag_rate(user, view)
         measured = f"{rate:.0f}; sharp after {sharp_s:.2f} s"
-        row(f"Slider drag with the evidence on, {name}", "30 frames a second", measured)
+        row(f"Slider drag with the evidence on, {name}", measured)
     user.leave()
 
 
@@ -155,7 +155,7 @@ def review(home, files):
             view.repaint()
             times.append(time.perf_counter() - start)
         measured = f"{median(times):.2f} s; at worst {max(times):.2f} s"
-        row(f"Next picture, sharp in the check view, {name}", "0.2 s", measured)
+        row(f"Next picture, sharp in the check view, {name}", measured)
     user.leave()
     user, start = User(home, load_leveller, cache=EstimateCache(home / "kept")), time.perf_counter()
     user.window.last_list.restore()
@@ -164,7 +164,7 @@ def review(home, files):
     user.settle()
     assert not user.devices
     measured = f"{first:.2f} s the first, {time.perf_counter() - start:.1f} s all"
-    row("Estimates back after a restart, 20 files", "", measured)
+    row("Estimates back after a restart, 20 files", measured)
     user.leave()
 
 
@@ -187,7 +187,6 @@ def many(home, files):
             user.leave()
     row(
         "The GUI thread's time to open 1,000 files, and 3,000",
-        "linear",
         "{:.1f} s, {:.1f} s".format(*times),
     )
     user.press("8")
@@ -199,11 +198,11 @@ def many(home, files):
         pause(0)
         gaps.append(time.perf_counter() - start)
     measured = f"{1 / np.mean(gaps):.0f}; the slowest {1000 * max(gaps):.0f} ms"
-    row("Contact sheet of 3,000, scrolled by 100 px a frame", "30 frames a second", measured)
+    row("Contact sheet of 3,000, scrolled by 100 px a frame", measured)
     start = time.perf_counter()
     user.window.sheet.order.setCurrentText("Tilt, most first")
     cards.viewport().repaint()
-    row("The same, sorted by tilt", "", f"{time.perf_counter() - start:.2f} s")
+    row("The same, sorted by tilt", f"{time.perf_counter() - start:.2f} s")
     user.leave()
 
 
@@ -214,18 +213,18 @@ def job(home, files, number=80):
     user.drop(links(files, home / "job", number))
     until(lambda: user.window.estimator.device_name)
     first, (worst, second) = time.perf_counter() - start, stalls.longest()
-    row("Longest stall while torch loads", "500 ms, once", f"{worst:.0f} ms, then {second:.0f} ms")
+    row("Longest stall while torch loads", f"{worst:.0f} ms, then {second:.0f} ms")
     user.settle(120)
     estimated = time.perf_counter() - start
-    row("Longest stall while estimating", "100 ms", f"{stalls.longest()[0]:.0f} ms")
+    row("Longest stall while estimating", f"{stalls.longest()[0]:.0f} ms")
     user.order_export(home / "out")
     stalls.longest()
     start = time.perf_counter()
     until(lambda: user.window.exporter.report is None, 120)
-    row("Longest stall while exporting", "100 ms", f"{stalls.longest()[0]:.0f} ms")
+    row("Longest stall while exporting", f"{stalls.longest()[0]:.0f} ms")
     assert user.window.banner.text.startswith(f"Exported {number} of")
     times = f"first estimate {first:.1f} s, all {estimated:.0f} s"
-    row(f"{number} files", "", f"{times}; export {time.perf_counter() - start:.0f} s")
+    row(f"{number} files", f"{times}; export {time.perf_counter() - start:.0f} s")
     user.leave()
 
 
@@ -240,7 +239,7 @@ def memory(home, files):
             user.press("PgDown")
         sizes.append(megabytes())
     measured = f"{sizes[1] - sizes[0]:+.0f} MB ({sizes[0]:.0f} MB with 5)"
-    row("Memory with 500 files, against 5", "+300 MB", measured)
+    row("Memory with 500 files, against 5", measured)
     user.leave()
 
 
@@ -265,7 +264,7 @@ def exr(home, files):
     assert user.export(home / "out", seconds=600).startswith("Exported 7 of")
     done.set()
     measured = f"{max(sizes) / 1000:.1f} GB, in {time.perf_counter() - start:.0f} s"
-    row("Seven 16K float EXR files, opened and exported", "8 GB", measured)
+    row("Seven 16K float EXR files, opened and exported", measured)
     user.leave()
 
 
@@ -285,7 +284,7 @@ def soak(home, files):
         " → ".join(f"{value:.0f}" for value in part) for part in zip(*marks, strict=True)
     )
     measured = f"{len(errors)} errors; {sizes} MB; {threads} threads"
-    row("Random actions: before, and after each 300", "no growth", measured)
+    row("Random actions: before, and after each 300", measured)
     user.leave()
 
 
@@ -298,7 +297,7 @@ if __name__ == "__main__":
             PARTS[sys.argv[3]](Path(home), sorted(folder.glob("*.jpg")))
     else:
         take_over()  # the parts inherit the environment that the command gives itself
-        print("| | Goal | Measured |\n|---|---|---|", flush=True)
+        print("| | Measured |\n|---|---|", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             for seed in range(5):
                 camera_file(Path(folder) / f"{seed}.jpg", seed)
