@@ -1,5 +1,6 @@
 """From a posterior and the user's tolerance to what is done, and why."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -59,7 +60,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     else:
         tilt, uncertainty_deg = posterior.tilt, posterior.bound_deg
     by = " and ".join(Cue.known[name].words for name in evidence[:2])
-    doubt = f"{uncertainty_deg:.1f}°"
+    doubt = f"{math.ceil(10 * uncertainty_deg) / 10:.1f}°"
     if not evidence:
         outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."
     elif tilt.angle_to(LEVEL) > TURNED_OVER_DEG and shares.get("sensor", 0) < _AGREEING:

@@ -113,7 +113,7 @@ def picture(home, files):
         user.sharp(view)
         assert user.page.tools.show_evidence and marks_of(user.entry)
         rate, sharp_s = drag_rate(user, view)
-        measured = f"{rate:.0f}; sharp after {sharp_s:.2f} s"
+        measured = f"{rate:.0f} frames a second; sharp after {sharp_s:.2f} s"
         row(f"Slider drag with the evidence on, {name}", measured)
     user.leave()
 
@@ -197,7 +197,7 @@ def many(home, files):
         cards.viewport().repaint()
         pause(0)
         gaps.append(time.perf_counter() - start)
-    measured = f"{1 / np.mean(gaps):.0f}; the slowest {1000 * max(gaps):.0f} ms"
+    measured = f"{1 / np.mean(gaps):.0f} frames a second; the slowest {1000 * max(gaps):.0f} ms"
     row("Contact sheet of 3,000, scrolled by 100 px a frame", measured)
     start = time.perf_counter()
     user.window.sheet.order.setCurrentText("Tilt, most first")
