@@ -61,7 +61,8 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         tilt, uncertainty_deg = posterior.tilt, posterior.bound_deg
     by = " and ".join(Cue.known[name].words for name in evidence[:2])
     doubt = f"{math.ceil(10 * uncertainty_deg) / 10:.1f}°"
-    if not evidence:
+    hides_little = tilt == LEVEL and uncertainty_deg <= _HIDDEN_DEG
+    if not evidence and not hides_little:
         outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."
     elif tilt.angle_to(LEVEL) > TURNED_OVER_DEG and shares.get("sensor", 0) < _AGREEING:
         # A white floor under a dark top can fool every cell alike, so no odds are enough here.
@@ -71,7 +72,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         outcome = Outcome.CHECK
         how = "upside down" if rival.angle_to(tilt) > 150 else f"{rival.angle_to(tilt):.0f}° off"
         reason = f"It could be {how}, but the picture does not settle that."
-    elif uncertainty_deg <= tolerance_deg:
+    elif evidence and uncertainty_deg <= tolerance_deg:
         outcome = Outcome.LEVEL if tilt == LEVEL else Outcome.LEVELLED
         reason = f"{'Measured as level' if tilt == LEVEL else 'Levelled'} by {by}."
     elif rival is not None:
@@ -79,7 +80,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         reason = f"The evidence points to two answers, {rival.angle_to(tilt):.1f}° apart."
     elif tilt != LEVEL:
         outcome, reason = Outcome.CHECK, f"Corrected by {by}, but it could be {doubt} off."
-    elif uncertainty_deg <= _HIDDEN_DEG:
+    elif hides_little:
         outcome, reason = Outcome.LEFT, f"Nothing shows a tilt, though one of {doubt} could hide."
     else:
         outcome, reason = Outcome.CHECK, f"Left as shot, but it could lean by {doubt}."

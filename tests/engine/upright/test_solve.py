@@ -16,6 +16,7 @@ from upright360.engine.upright import packing
 from upright360.engine.upright.cloud import offsets_deg, ups_at
 from upright360.engine.upright.cues.cue import Cue, Measure
 from upright360.engine.upright.cues.sensor import Sensor
+from upright360.engine.upright.decide import decide
 from upright360.engine.upright.estimate import Case, Estimate, Outcome, join
 from upright360.engine.upright.solve import COST_POWER, log_prior, solve
 
@@ -113,6 +114,12 @@ def test_a_turn_over_passes_unmarked_only_with_the_sensor():
     assert alone.needs_review and alone.rival.angle_to(LEVEL) < 0.1
     assert alone.with_cue(Sensor(at(0.5, 179).vector)).outcome is Outcome.LEVELLED
     assert alone.with_cue(Sensor(at(0.5, 1).vector)).needs_review
+
+
+def test_weak_cues_that_together_show_no_tilt_leave_the_picture_unmarked():
+    weak = replace(solve([votes_for(LEVEL, 1)]), shares={"network": 0.15, "horizon": 0.15})
+    for tolerance_deg in (1, 3):
+        assert decide(weak, tolerance_deg).outcome is Outcome.LEFT
 
 
 def test_a_partial_panorama_needs_more_to_be_turned_far():
