@@ -46,5 +46,5 @@ def test_shipped_weights_fit_their_budget_and_carry_a_version():
     assert 0 < sum(file.stat().st_size for file in files) <= 25e6
     for file in files:
         with safe_open(file, "np") as weights:
-            expected = "2" if file.stem == "levelling" else "1"
+            expected = "2" if file.stem in ("levelling", "terrain_network") else "1"
             assert weights.metadata()["format_version"] == expected
