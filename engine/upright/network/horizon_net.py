@@ -12,7 +12,7 @@ FEATURES = 24
 
 def _layer(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, gap: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, 3, stride, gap, gap, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(True))
 
 
 class HorizonNet(nn.Module):
@@ -21,13 +21,13 @@ class HorizonNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            nn.Conv2d(3, 16, (5, 4), (1, 4), (2, 0)), nn.ReLU(), _layer(16, 16)
+            nn.Conv2d(3, 16, (5, 4), (1, 4), (2, 0)), nn.ReLU(True), _layer(16, 16)
         )
         self.coarse = nn.Sequential(_layer(16, 32, 2), _layer(32, 48, 2))
         self.context = nn.ModuleList(_layer(48, 48, gap=gap) for gap in (1, 2, 4))
         self.back = nn.Conv2d(48, 16, 1)
         self.score = nn.Sequential(
-            nn.ReLU(), _layer(16, FEATURES, (1, 2)), nn.Conv2d(FEATURES, 1, (3, 1), 1, (1, 0))
+            nn.ReLU(True), _layer(16, FEATURES, (1, 2)), nn.Conv2d(FEATURES, 1, (3, 1), 1, (1, 0))
         )
 
     def forward(self, strips: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ def _sample(rng: np.random.Generator, one: Panorama, image: np.ndarray) -> tuple
     mirror = np.diag([rng.choice([-1, 1]), 1, 1])
     matrix = one.tilt.matrix.T @ mirror @ heading_matrix(rng.uniform(0, 360)) @ truth.matrix
     strip = disguised(rng, horizon.strip_of(image, WHOLE, matrix), negatives=False)
-    ups, areas = cloud([truth], 400, 0.8 * horizon.REACH_DEG)
+    ups, areas = cloud([truth], 240, 0.8 * horizon.REACH_DEG)
     prior = np.log(areas) - np.square(offsets_deg(ups, LEVEL)).sum(1) / (2 * spread_deg**2)
     label_deg = max(one.label_spread_deg, _FINEST_LABEL_DEG)
     label = student(offsets_deg(ups, truth), label_deg**2 * np.eye(2), 8)

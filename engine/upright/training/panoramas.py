@@ -36,6 +36,7 @@ class Panorama:
     source: str | None = None
     same_as: str | None = None
     """The name of a poorer copy of the same scene, in another folder."""
+    outdoor: bool = True
 
     @property
     def label_spread_deg(self) -> float:
@@ -86,6 +87,7 @@ def _manifest(folder: Path) -> dict[Path, dict]:
                 raise ValueError(row)
             copy = row.get("same_as") and Path(row["same_as"]).name
             facts = {"tilt": tilt, "source": row.get("repo"), "same_as": copy} | label
+            facts["outdoor"] = row.get("outdoor") is not False
             described[(folder / row["file"]).resolve()] = facts
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UprightError(

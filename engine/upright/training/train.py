@@ -29,10 +29,11 @@ from upright360.engine.upright.training.voting import train_votes
 
 _ALL_VIEWS_STEPS = 28_000
 _LANDSCAPES = 1200
-_VOTES_DRAWN, _HORIZON_DRAWN = 0.22, 0.4
-"""The landscapes' part of what each network sees."""
+_VOTES_MIX, _HORIZON_MIX = (0.3, 0.4), (0.35, 0.02)
+"""The landscapes' part of what each network sees, and how often it sees a room for each time that
+it sees a like picture from outdoors. Rooms are learnt early, and their edges settle them."""
 _SHORT_RUN_STEPS = 1000  # in a shorter run, the lesser stages shrink too
-_HALF_SIZE_PICTURES, _HORIZON_PICTURES = 24_000, 200_000
+_HALF_SIZE_PICTURES, _HORIZON_PICTURES = 24_000, 400_000
 _EDGE_STEPS, _DECODER_STEPS, _ANGLE_STEPS, _STRIP_STEPS = 400, 600, 2000, 1500
 
 
@@ -100,7 +101,8 @@ class _Training:
         straight = [edge_trust.straightened(one, e[0], self._model.trust) for one, e in pairs]
         return restaged(straight, self._run.folder / "copies", self._recipe.seed)
 
-    def _with_landscapes(self, data: list[Panorama], part: float) -> list[Panorama]:
+    def _with_landscapes(self, data: list[Panorama], part: float, room: float) -> list[Panorama]:
+        data = [one if one.outdoor else replace(one, share=one.share * room) for one in data]
         drawn = write_landscapes(
             self._run.folder / "landscapes", self._share(_LANDSCAPES), self._recipe.seed
         )
@@ -118,7 +120,7 @@ class _Training:
 
     def rough(self) -> None:
         if not self._recipe.end_to_end:
-            data, batch = self._with_landscapes(self._copies, _VOTES_DRAWN), self._recipe.batch
+            data, batch = self._with_landscapes(self._copies, *_VOTES_MIX), self._recipe.batch
             steps = min(self.steps, math.ceil(_HALF_SIZE_PICTURES / batch))
             train_votes(self._run, self._on_device(), data, steps, batch, all_views=False)
 
@@ -128,7 +130,7 @@ class _Training:
             batches = end_to_end.published_batches(self._data, self._device)
             end_to_end.train_end_to_end(run, network, batches, self.steps, recipe)
         else:
-            data = self._with_landscapes(self._copies, _VOTES_DRAWN)
+            data = self._with_landscapes(self._copies, *_VOTES_MIX)
             train_votes(run, network, data, self.steps, recipe.batch, all_views=True)
         head, steps = self._model.strip_head, self._share(_STRIP_STEPS)
         train_strip_head(run, head, self._runner(), self._copies, steps)
@@ -151,7 +153,7 @@ class _Training:
     def horizon(self) -> None:
         # A tenth of a degree is learnt only from labels that fine.
         sharp = [replace(one, share=one.share / (0.3 + one.label_deg)) for one in self._copies]
-        data, batch = self._with_landscapes(sharp, _HORIZON_DRAWN), self._recipe.batch
+        data, batch = self._with_landscapes(sharp, *_HORIZON_MIX), self._recipe.batch
         steps = min(self.steps, math.ceil(_HORIZON_PICTURES / batch))
         train_horizon(self._run, self._model.horizon, data, steps, batch, self._device)
 
