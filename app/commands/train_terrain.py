@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from upright360.engine.terrain.training.scenery import Scenery
     from upright360.engine.terrain.training.synthetic import Region
 
+_RECIPE = "light"
 _STEPS = {"edges": 4000, "network": 2400, "pack": 0}
 
 
@@ -46,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--folds", type=count, default=0, help="also write weights that each leave out some places")
 
     add = parser.add_argument_group("network").add_argument
-    add("--recipe", choices=tuple(RECIPES), default="light")
+    add("--recipe", choices=tuple(RECIPES), help=f"default: {_RECIPE}")
     add("--pack", type=Path, metavar="FILE", help="learn from this, in place of the folders")
     add("--start", type=Path, metavar="FILE", help="go on from these weights, with their recipe")
     add("--viewpoints", type=count, default=1, metavar="N", help="in each step")
@@ -98,13 +99,15 @@ def _train_edges(arguments: Namespace, steps: int) -> list[Path]:
 def _train_network(arguments: Namespace, steps: int) -> list[Path]:
     from upright360.engine.nets.device import choose_device
     from upright360.engine.terrain.network.predict import load_network
+    from upright360.engine.terrain.training import version_1
     from upright360.engine.terrain.training.network import Teaching, fresh_network, train_network
 
     device = choose_device(arguments.device)
     if arguments.start:
         network = load_network(arguments.start)
     else:
-        config = replace(RECIPES[arguments.recipe], **_sizes(arguments))
+        usual = version_1.RECIPE if version_1.plan_beside(arguments.output) else _RECIPE
+        config = replace(RECIPES[arguments.recipe or usual], **_sizes(arguments))
         network = fresh_network(config, arguments.seed, pretrained=not arguments.from_scratch)
     teaching = Teaching(steps, arguments.viewpoints, arguments.batch, not arguments.no_weather)
     train_network(network, _lessons(arguments), teaching, arguments.output, arguments.seed, device)

@@ -113,6 +113,26 @@ def test_the_papers_second_stage_trains_too(data, tmp_path):
     assert load_network(tmp_path / "a.safetensors").config.zoom_px == 0
 
 
+def test_a_run_that_version_1_began_is_resumed(data, tmp_path, capsys):
+    output, plan = tmp_path / "a.safetensors", tmp_path / "a.checkpoints/plan.json"
+    words = "train-terrain", "network", "--dem", data[1], "--photo-px", 32, "--tile-px", 32
+    words += "--from-scratch", "-o", output
+    run(*words, "--steps", 1, "--recipe", "small", "--batch", 2)
+    learnt = load_network(output).embed[1].weight
+    output.unlink()
+    config = (
+        "NetworkConfig(encoder='resnet18.a1_in1k', encoder_stage=3, frozen=('conv1', 'bn1', "
+        "'layer1'), photo_px=32, tile_px=32, tile_columns=6, tile_rows=1, top_deg=42.0, "
+        "width=128, heads=4, votes=True, decode_within_deg=15.0)"
+    )
+    former = {"steps": 1, "seed": 1, "regions": ["mountains0"], "photos": [], "scenery": False}
+    plan.write_text(json.dumps(former | {"config": config, "weather": True, "pretrained": False}))
+    assert main([*map(str, words), "--steps", "2"]) == 1
+    assert "a different training" in capsys.readouterr().err
+    run(*words, "--steps", 1)
+    assert torch.equal(load_network(output).embed[1].weight, learnt)
+
+
 def test_a_pack_that_is_none_is_named(data, tmp_path):
     with pytest.raises(UprightError, match="not a training pack"):
         Lessons.unpack(data[1])

@@ -33,6 +33,7 @@ from upright360.engine.terrain.network.model import (
     voted_pose,
 )
 from upright360.engine.terrain.network.predict import save_network
+from upright360.engine.terrain.training import version_1
 from upright360.engine.terrain.training.lessons import Lessons, RealPair
 from upright360.engine.terrain.training.studio import Shoot, Studio
 from upright360.engine.terrain.training.synthetic import Rng
@@ -242,7 +243,8 @@ def train_network(
         "scenery": lessons.scenery is not None,
     }
     start = zlib.crc32(b"".join(part.detach().numpy().tobytes() for part in network.parameters()))
-    run = Run.beside(output, seed, facts | {"config": repr(network.config), "start": start})
+    plan = facts | {"config": repr(network.config), "start": start}
+    run = Run.beside(output, seed, version_1.plan_if_same(output, facts, network.config) or plan)
     network.to(device)
     encoder = [part for part in network.encoder.parameters() if part.requires_grad]
     rest = [part for name, part in network.named_parameters() if not name.startswith("encoder.")]

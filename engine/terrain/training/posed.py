@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from upright360.engine.errors import UprightError
 from upright360.engine.files.read import read_picture
+from upright360.engine.nets.manifest import read_manifest
 from upright360.engine.sphere.position import Position
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.dem import Dem
@@ -35,38 +37,20 @@ class PosedSet:
 
     @classmethod
     def read(cls, folder: Path, dem_path: Path) -> PosedSet:
-        posed = cls(_read_manifest(folder), Dem(dem_path))
+        manifest, needs = folder / "manifest.jsonl", "file, lat, lon, yaw, pitch, roll and hfov"
+        if not (photos := read_manifest(manifest, partial(_posed_photo, folder), needs)):
+            raise UprightError(f"{manifest} lists no photos.")
+        posed = cls(photos, Dem(dem_path))
         for photo in posed.photos:
             posed.dem.require(photo.position)
         return posed
 
 
-def _read_manifest(folder: Path) -> list[PosedPhoto]:
-    """Each line of manifest.jsonl has file, lat, lon, yaw, pitch, roll, hfov, and maybe place."""
-    manifest, photos = folder / "manifest.jsonl", []
-    try:
-        lines = manifest.read_text("utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        raise UprightError(f"{manifest} is missing or is not UTF-8 text.") from error
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            position = Position(float(row["lat"]), float(row["lon"]))
-            tilt = Tilt.from_angles(float(row["pitch"]), float(row["roll"]))
-            truth = Orientation(float(row["yaw"]), tilt, float(row["hfov"]))
-            if not (0 < float(row["hfov"]) < 180 and np.isfinite(truth.matrix).all()):
-                raise ValueError
-            place = str(
-                row.get("place", f"{position.latitude:.2f} {position.longitude:.2f}")
-            ).removesuffix(".0")
-            photos.append(PosedPhoto(folder / row["file"], position, truth, place))
-        except (ValueError, KeyError, TypeError) as error:
-            raise UprightError(
-                f"Line {number} of {manifest} is not JSON with file, lat, lon, yaw, pitch, roll "
-                "and hfov."
-            ) from error
-    if not photos:
-        raise UprightError(f"{manifest} lists no photos.")
-    return photos
+def _posed_photo(folder: Path, row: dict[str, Any]) -> PosedPhoto:
+    position = Position(float(row["lat"]), float(row["lon"]))
+    tilt = Tilt.from_angles(float(row["pitch"]), float(row["roll"]))
+    truth = Orientation(float(row["yaw"]), tilt, float(row["hfov"]))
+    if not (0 < float(row["hfov"]) < 180 and np.isfinite(truth.matrix).all()):
+        raise ValueError(row)
+    place = row.get("place", f"{position.latitude:.2f} {position.longitude:.2f}")
+    return PosedPhoto(folder / row["file"], position, truth, str(place).removesuffix(".0"))

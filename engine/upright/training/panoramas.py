@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -16,6 +16,7 @@ from upright360.engine.errors import UprightError
 from upright360.engine.files.picture import Kind
 from upright360.engine.files.read import read_picture
 from upright360.engine.files.scan import scan
+from upright360.engine.nets.manifest import read_manifest
 from upright360.engine.sphere.projection import WHOLE
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.view import reduce_to
@@ -74,27 +75,21 @@ def in_folder(
 
 
 def _manifest(folder: Path) -> dict[Path, dict]:
-    manifest, described = folder / "manifest.jsonl", {}
-    lines = manifest.read_bytes().splitlines() if manifest.is_file() else []
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            tilt = Tilt.from_angles(float(row.get("pitch", 0)), float(row.get("roll", 0)))
-            label = {"label_deg": float(row["label_deg"])} if "label_deg" in row else {}
-            if not math.isfinite(sum(tilt.up)) or not 0 <= label.get("label_deg", 0) <= 180:
-                raise ValueError(row)
-            copy = row.get("same_as") and Path(row["same_as"]).name
-            facts = {"tilt": tilt, "source": row.get("repo"), "same_as": copy} | label
-            facts["outdoor"] = row.get("outdoor") is not False
-            described[(folder / row["file"]).resolve()] = facts
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise UprightError(
-                f"{manifest}, line {number}: each line must be a JSON object with a file, "
-                "whose pitch, roll and label_deg are numbers of degrees."
-            ) from error
-    return described
+    def described(row: dict[str, Any]) -> tuple[Path, dict]:
+        tilt = Tilt.from_angles(float(row.get("pitch", 0)), float(row.get("roll", 0)))
+        label = {"label_deg": float(row["label_deg"])} if "label_deg" in row else {}
+        if not math.isfinite(sum(tilt.up)) or not 0 <= label.get("label_deg", 0) <= 180:
+            raise ValueError(row)
+        return (folder / row["file"]).resolve(), label | {
+            "tilt": tilt,
+            "source": row.get("repo"),
+            "same_as": row.get("same_as") and Path(row["same_as"]).name,
+            "outdoor": row.get("outdoor") is not False,
+        }
+
+    manifest = folder / "manifest.jsonl"
+    needs = "a file, whose pitch, roll and label_deg are numbers of degrees"
+    return dict(read_manifest(manifest, described, needs)) if manifest.is_file() else {}
 
 
 def split(folders: list[list[Panorama]]) -> tuple[list[Panorama], list[Panorama]]:

@@ -20,9 +20,10 @@ def test_the_area_is_that_under_the_error_curve():
     assert summary.within_uncertainty == 2
 
 
-def test_a_manifest_as_windows_saves_it(tmp_path, mountains):
-    text = "\ufeff" + json.dumps(ROW, ensure_ascii=False) + "\r\n\r\n"
-    (tmp_path / "manifest.jsonl").write_bytes(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_manifest_as_windows_saves_it(tmp_path, mountains, encoding):
+    text = json.dumps(ROW, ensure_ascii=False) + "\r\n\r\n"
+    (tmp_path / "manifest.jsonl").write_bytes(text.encode(encoding))
     (photo,) = PosedSet.read(tmp_path, mountains).photos
     assert (photo.path.name, photo.truth.hfov_deg) == ("Ö.jpg", 40)
 
@@ -31,8 +32,8 @@ def test_a_manifest_as_windows_saves_it(tmp_path, mountains):
     ("text", "cause"),
     [
         ("", "no photos"),
-        ("[1]", "Line 1"),
-        (json.dumps(ROW | {"hfov": 0}), "Line 1"),
+        ("[1]", "line 1"),
+        (json.dumps(ROW | {"hfov": 0}), "line 1"),
         (json.dumps(ROW | {"lat": 3.5}), "N03E008"),
     ],
 )

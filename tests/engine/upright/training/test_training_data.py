@@ -123,6 +123,12 @@ def test_the_manifest_gives_each_tilt_and_label(tmp_path):
             in_folder(folder)
 
 
+def test_a_picture_is_outdoors_unless_the_manifest_says_not(tmp_path):
+    rows = [{"file": "train/a.jpg", "outdoor": False}, {"file": "train/b.jpg", "outdoor": None}]
+    folder = folder_of(tmp_path, [*rows, {"file": "train/c.jpg"}])
+    assert [one.outdoor for one in in_folder(folder)] == [False, True, True]
+
+
 def test_a_source_is_held_out_whole_and_a_better_copy_follows_it(tmp_path):
     names = [f"train/{tour}_{view}.jpg" for tour in range(40) for view in range(5)]
     tours = folder_of(tmp_path / "a", [{"file": n, "repo": n.split("_")[0]} for n in names])
