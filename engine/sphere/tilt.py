@@ -60,13 +60,14 @@ class Tilt:
     def matrix(self) -> np.ndarray:
         """Rx(pitch) · Ry(roll): takes image directions to the level frame."""
         roll = math.radians(self.roll_deg)
-        right = np.array([math.cos(roll), 0.0, math.sin(roll)])
-        return np.array([right, np.cross(self.up, right), self.up])
+        cos, sin, (x, y, z) = math.cos(roll), math.sin(roll), self.up
+        return np.array([(cos, 0.0, sin), (y * sin, z * cos - x * sin, -y * cos), self.up])
 
     def angle_to(self, other: Tilt) -> float:
         """Degrees between two up vectors: the measure of every error and uncertainty."""
-        sine = float(np.linalg.norm(np.cross(self.up, other.up)))
-        return math.degrees(math.atan2(sine, float(np.dot(self.up, other.up))))
+        opposite = [-part for part in other.up]
+        chords = math.dist(self.up, other.up), math.dist(self.up, opposite)
+        return 2 * math.degrees(math.atan2(*chords))
 
 
 LEVEL = Tilt()
@@ -94,4 +95,4 @@ class Correction:
 
     @property
     def is_identity(self) -> bool:
-        return bool(np.allclose(self.matrix, np.eye(3), rtol=0, atol=1e-9))
+        return bool(np.abs(self.matrix - np.eye(3)).max() <= 1e-9)

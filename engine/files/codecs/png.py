@@ -1,8 +1,7 @@
-"""PNG: pixels through libpng, and the chunks around them."""
+"""PNG: pixels through libpng and zlib, and the chunks around them."""
 
 from __future__ import annotations
 
-import io
 import logging
 import struct
 import zlib
@@ -19,6 +18,7 @@ from upright360.engine.files.formats import Format
 from upright360.engine.files.metadata import blocks
 from upright360.engine.files.metadata.blocks import Extra, Metadata, Notices, costs_only
 from upright360.engine.files.storage import Layer, Span, Storage, colour_count
+from upright360.engine.sphere.parallel import for_each
 from upright360.engine.sphere.samples import from_working, full_scale, row_bands
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # we report damage ourselves
@@ -29,6 +29,9 @@ _TEXTS = (b"tEXt", b"zTXt", b"iTXt")
 _ANIMATION = (b"acTL", b"fcTL", b"fdAT")
 _OF_THE_OLD_PIXELS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"iDOT", b"vpAg", b"oFFs")
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
+_UP, _STREAM_START, _LAST_BLOCK = 2, b"\x78\x5e", b"\x03\x00"
+_BAND_BYTES = 2**20
 _XMP = b"XML:com.adobe.xmp"
 _RAW_PROFILE = b"Raw profile type "  # ImageMagick's and exiv2's way to store a block, in hex
 _LARGEST_TEXT = 64 * 2**20
@@ -210,13 +213,38 @@ def _widen(colours: np.ndarray, notices: Notices) -> None:
 def encode(
     file: BinaryIO, layers: list[Layer], storage: Storage, metadata: Metadata, feedback: Feedback
 ) -> None:
+    """Bands are deflated side by side, and joined into one stream. libpng would use one core."""
+    pixels = layers[0].pixels
+    height, width, channels = pixels.shape
+    rows = max(1, _BAND_BYTES // pixels[0].nbytes)
     # A photograph has few long repeats, and at 16 bits none, so searching hard for them is waste.
-    pixels, png = layers[0].pixels, imagecodecs.PNG
-    if pixels.itemsize == 2:
-        data = imagecodecs.png_encode(pixels, strategy=png.STRATEGY.RLE, filter=png.FILTER.PAETH)
-    else:
-        data = imagecodecs.png_encode(pixels, level=2, filter=png.FILTER.UP)
-    retag(io.BytesIO(data), file, metadata, feedback)
+    strategy = zlib.Z_RLE if pixels.itemsize == 2 else zlib.Z_DEFAULT_STRATEGY
+    chunks = dict.fromkeys(range(0, height, rows), b"")
+
+    def deflate(top: int) -> None:
+        stream = zlib.compressobj(2, wbits=-zlib.MAX_WBITS, strategy=strategy)
+        data = stream.compress(_filtered(pixels, top, rows))
+        chunks[top] = _chunk(b"IDAT", data + stream.flush(zlib.Z_SYNC_FLUSH))
+
+    for_each(deflate, list(chunks), height * width, feedback.progress, feedback.cancelled)
+    checksum = 1
+    for top in chunks:
+        checksum = zlib.adler32(_filtered(pixels, top, rows), checksum)
+    head = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels])
+    file.writelines([_SIGNATURE, _chunk(b"IHDR", head), *_metadata_chunks(metadata, False)])
+    file.writelines([_chunk(b"IDAT", _STREAM_START), *chunks.values()])
+    file.write(_chunk(b"IDAT", _LAST_BLOCK + checksum.to_bytes(4)))
+    file.writelines([_chunk(b"IEND", b""), metadata.trailer])
+
+
+def _filtered(pixels: np.ndarray, top: int, rows: int) -> np.ndarray:
+    """Each row's bytes less those above them, after the number of that filter."""
+    band = pixels[max(top - 1, 0) : top + rows].astype(pixels.dtype.newbyteorder(">"), "C")
+    data = band.reshape(len(band), -1).view(np.uint8)
+    lines = np.full((len(data), 1 + data.shape[1]), _UP, np.uint8)
+    lines[0, 1:] = data[0]
+    np.subtract(data[1:], data[:-1], out=lines[1:, 1:])
+    return lines[top > 0 :]
 
 
 def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
