@@ -137,7 +137,7 @@ def join(estimates: Sequence[Estimate]) -> Estimate:
     says = np.array([cue.share / np.sqrt(np.linalg.det(cue.shape)) for cue in cues])
     names = np.array([cue.name for cue in cues])
     shared = [
-        cue.weighed(cue.doubt, float(cue.share * say / says[names == cue.name].sum()))
+        cue.weighed(share=float(cue.share * say / says[names == cue.name].sum()))
         for cue, say in zip(cues, says, strict=True)
     ]
     best = min(estimates, key=lambda estimate: estimate.uncertainty_deg)

@@ -42,9 +42,11 @@ class Gathering:
 
     def weighed(self, cue: Cue) -> Cue:
         """With its calibration, and the say that it has in this scene. Noise has edges too."""
-        survey = self.survey
-        share = survey.texture / (1 + (survey.variance / cue.fades_at) ** 2) if cue.local else 1.0
-        return cue.weighed(self._model.doubts.get(cue.name, cue.doubt), share)
+        return cue.weighed(
+            doubt=self._model.doubts.get(cue.name, cue.doubt),
+            share=self.survey.texture if cue.local else 1.0,
+            wildness=self.survey.variance,
+        )
 
     def __iter__(self) -> Iterator[Posterior]:
         scene, survey, model = self._scene, self.survey, self._model

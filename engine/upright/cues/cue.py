@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.upright.cloud import offsets_deg, ups_at
@@ -66,6 +67,8 @@ class Doubt(NamedTuple):
     """Student's degrees of freedom."""
     astray: float = 0.0
     """The chance that it read the wrong thing altogether, such as the flanks of fir trees."""
+    wild: float = 0.0
+    """How fast its spread grows with the scene's wildness: trunks lean, and ground slopes."""
 
     def log_density(self, offsets: np.ndarray, shape: np.ndarray) -> np.ndarray:
         right = student(offsets, shape, self.tail)
@@ -74,13 +77,11 @@ class Doubt(NamedTuple):
         wrong = student(offsets, shape + _ASTRAY_DEG**2 * np.eye(2), self.tail)
         return np.logaddexp(right + math.log1p(-self.astray), wrong + math.log(self.astray))
 
-    def shape(self, formal: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    def shape(self, formal: np.ndarray, scatter: np.ndarray, wildness: ArrayLike = 0) -> np.ndarray:
         """The likelihood's scale matrix, for one measure or a stack of them."""
         variances, axes = np.linalg.eigh(formal)
-        own = (
-            self.formal * variances * variances.clip(1e-9, 1) ** (self.power - 1)
-            + self.floor_deg**2
-        )
+        gain = self.formal * (1 + np.square(np.multiply(self.wild, wildness)))[..., None]
+        own = gain * variances * variances.clip(1e-9, 1) ** (self.power - 1) + self.floor_deg**2
         return (axes * own.clip(max=WIDEST_DEG**2)[..., None, :]) @ axes.mT + self.scatter * scatter
 
 
@@ -101,14 +102,13 @@ class Cue:
     local: ClassVar[bool] = True
     """It was read around one answer, and would fit that upside down as well. So it sharpens an
     answer, and has no say between answers that are far apart."""
-    fades_at: ClassVar[float] = math.inf
-    """The network's variance, in square degrees, at which this cue has half its say. Where the
-    network sees nothing built, the edges are branches, and only echo where they were sought."""
     known: ClassVar[dict[str, type[Cue]]] = {}
 
     doubt: Doubt = field(default=Doubt(), kw_only=True)
     share: float = field(default=1.0, kw_only=True)
     """Under 1 where several cues, such as those of a bracket's frames, err together."""
+    wildness: float = field(default=0.0, kw_only=True)
+    """The network's variance, in square degrees: 0.2 in a room, and 2 in a forest."""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -120,11 +120,11 @@ class Cue:
 
     @cached_property
     def shape(self) -> np.ndarray:
-        return self.doubt.shape(self.measure.formal, self.measure.scatter)
+        return self.doubt.shape(self.measure.formal, self.measure.scatter, self.wildness)
 
-    def weighed(self, doubt: Doubt, share: float) -> Cue:
-        """The same evidence, which is not measured again."""
-        other = replace(self, doubt=doubt, share=share)
+    def weighed(self, **weights: Any) -> Cue:
+        """The same evidence with another doubt, share or wildness. It is not measured again."""
+        other = replace(self, **weights)
         vars(other)["measure"] = self.measure
         return other
 

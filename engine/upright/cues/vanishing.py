@@ -93,7 +93,6 @@ def wall_heading_deg(image: np.ndarray, crop: Crop, tilt: Tilt) -> float | None:
 class Vanishing(Cue):
     name = "vanishing"
     words = "the level lines"
-    fades_at = 0.4
 
     start: np.ndarray
     ends: np.ndarray

@@ -55,7 +55,6 @@ def _gradients(ends: np.ndarray, up: np.ndarray) -> np.ndarray:
 class Verticals(Cue):
     name = "verticals"
     words = "the upright edges"
-    fades_at = 2.5
 
     start: np.ndarray
     """The up vector around which they were sought."""

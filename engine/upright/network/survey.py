@@ -1,6 +1,7 @@
 """Shows one panorama to the network: from any side to find the modes, then level for the rest."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -105,6 +106,7 @@ class Survey:
     def prefer(self, tilt: Tilt) -> None:
         """Choose the mode that `sharpen` works on: the nearest to `tilt`, either way up."""
         self._modes.sort(key=lambda mode: -abs(mode.up @ tilt.vector))
+        vars(self).pop("votes", None)
 
     def sharpen(self, around: Tilt, count: int) -> None:
         """Look closely from more headings, in steps that make the cells fall differently."""
@@ -112,8 +114,9 @@ class Survey:
         numbers = range(len(self._fine), len(self._fine) + count)
         turns = [around.matrix.T @ heading_matrix(137.5 * number) for number in numbers]
         self._fine += self._look(grid, [t @ _MIRROR if n % 2 else t for n, t in enumerate(turns)])
+        vars(self).pop("votes", None)
 
-    @property
+    @cached_property
     def votes(self) -> NetworkVotes:
         whole = self._modes[0].looks
         looks = whole + self._fine

@@ -19,12 +19,14 @@ from upright360.engine.upright.training.panoramas import Panorama
 from upright360.engine.upright.training.reshoot import compressed, false_tilt, turned
 from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
-_WORST_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.3
-_START = np.array(Doubt(formal=1.5, floor_deg=0.15, tail=7, astray=0.02))
-_LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 6, 0.002))
+_WORST_LABEL_DEG, _GOOD_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.5, 0.3
+_LABEL_TAIL = 8
+"""One label in ten is twice as far off as the usual one. A heavier tail would excuse the cues."""
+_START = np.array(Doubt(formal=1.5, floor_deg=0.15, tail=7, astray=0.02, wild=0.7))
+_LEAST = np.array(Doubt(0.02, 0.8, 0.02, 0.05, 6, 0.002, 0.05))
 """Labels are too coarse to show the last twentieth of a degree, which stitching alone can cost.
 Heavier tails would only fit the labels' own outliers, and pull a large tilt back towards level."""
-_MOST = np.array(Doubt(200, 4, 10, 3, 12, 0.15))
+_MOST = np.array(Doubt(200, 4, 10, 3, 12, 0.15, 10))
 _STIFFNESS = 0.7
 """How firmly the numbers are held to their start, which matters where pictures are few."""
 _DITHER_DEG = 1.0
@@ -41,13 +43,15 @@ class Trial:
 def run_trials(
     model: LevellingModel, runner: Runner, seen: list[Panorama], unseen: list[Panorama], seed: int
 ) -> list[Trial]:
-    """Fine labels are scarce, so those that the networks have `seen` serve too, for edges alone."""
+    """Good labels are scarce, so those that the networks have `seen` serve too, for edges alone."""
     rng, trials = np.random.default_rng(seed), []
     chosen = [one for one in unseen if one.label_deg <= _WORST_LABEL_DEG]
-    chosen += [one for one in seen if one.label_deg <= _FINE_LABEL_DEG]
+    chosen += [
+        one for one in seen if one.label_deg <= (_FINE_LABEL_DEG, _GOOD_LABEL_DEG)[one.outdoor]
+    ]
     for one in tqdm(chosen, "held-out pictures", mininterval=2):
         image = one.load(SHARPEST_WIDTH)
-        for width in (image.shape[1], 512)[: 1 + (one.label_deg <= _FINE_LABEL_DEG)]:
+        for width in (image.shape[1], 512)[: 1 + (0 < one.label_deg <= _FINE_LABEL_DEG)]:
             tilt = false_tilt(rng)
             shot = turned(image, one.tilt, tilt, rng.uniform(0, 360), width)
             scene = Scene(compressed(shot, int(rng.integers(78, 95))))
@@ -78,6 +82,7 @@ class _Readings:
         )
         self._formal = np.array([measure.formal for measure in measures])
         self._scatter = np.array([measure.scatter for measure in measures])
+        self._wildness = np.array([cue.wildness for cue in cues.values()])
 
     def doubt(self, values: np.ndarray) -> Doubt:
         """In the search, `formal` is the gain at the typical variance, whatever the power."""
@@ -87,7 +92,7 @@ class _Readings:
     def log_likelihood(self, values: np.ndarray) -> np.ndarray:
         doubt = self.doubt(values)
         return self._shares * doubt.log_density(
-            self._offsets, doubt.shape(self._formal, self._scatter)
+            self._offsets, doubt.shape(self._formal, self._scatter, self._wildness)
         )
 
 
@@ -97,12 +102,9 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
         return {}
     clouds = [_cloud_for(trial) for trial in trials]
     ups, areas = (np.array(part) for part in zip(*clouds, strict=True))
-    label = np.exp(
-        [
-            student(offsets_deg(points, t.label), (t.label_spread_deg**2 + 1e-4) * np.eye(2), 3)
-            for points, t in zip(ups, trials, strict=True)
-        ]
-    )
+    misses = np.array([offsets_deg(each, t.label) for each, t in zip(ups, trials, strict=True)])
+    variances = np.array([trial.label_spread_deg**2 + 1e-4 for trial in trials])
+    label = np.exp(student(misses, variances[:, None, None] * np.eye(2), _LABEL_TAIL))
     names = sorted({cue.name for trial in trials for cue in trial.cues})
     readings = {name: _Readings(name, trials, ups) for name in names}
     values = dict.fromkeys(names, _START)

@@ -28,7 +28,7 @@ from upright360.engine.upright.training.strips import train_strip_head
 from upright360.engine.upright.training.voting import train_votes
 
 _ALL_VIEWS_STEPS = 28_000
-_LANDSCAPES = 1200
+_LANDSCAPES, _UNSEEN_LANDSCAPES = 1200, 60
 _VOTES_MIX, _HORIZON_MIX = (0.3, 0.4), (0.35, 0.02)
 """The landscapes' part of what each network sees, and how often it sees a room for each time that
 it sees a like picture from outdoors. Rooms are learnt early, and their edges settle them."""
@@ -159,9 +159,9 @@ class _Training:
 
     def calibration(self) -> None:
         model, seed = self._model.eval(), self._recipe.seed
-        model.doubts |= fit_doubts(
-            run_trials(model, self._runner(), self._data, self._held_out, seed)
-        )
+        count = self._share(_UNSEEN_LANDSCAPES)
+        unseen = self._held_out + write_landscapes(self._run.folder / "unseen", count, seed + 1)
+        model.doubts |= fit_doubts(run_trials(model, self._runner(), self._data, unseen, seed))
 
 
 def _first_model(recipe: Recipe, start_from: Path | None) -> LevellingModel:
