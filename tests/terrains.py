@@ -10,7 +10,7 @@ from rasterio.warp import transform
 from upright360.engine.sphere.position import Position
 from upright360.engine.terrain.dem import Dem
 from upright360.engine.terrain.scene import camera_for
-from upright360.engine.terrain.training.synthetic import photograph, relief_for
+from upright360.engine.terrain.training.synthetic import photograph
 
 HOME = Position(46.5, 8.5)
 
@@ -77,6 +77,6 @@ def save_tagged(path, pixels, position=HOME, photo_tags=None):
 def shoot(dem_path, orientation, size=(512, 384), seed=None):
     """8-bit RGB from HOME: a panorama if there is no field of view. A seed adds weather."""
     camera = camera_for(orientation, *size)
-    relief = relief_for(Dem(dem_path).around(HOME), camera, orientation)
+    relief = Dem(dem_path).around(HOME).relief_for(camera, orientation)
     rng = np.random.default_rng(seed or 0)
     return photograph(relief, camera, orientation, rng, weather=seed is not None).pixels

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from upright360.engine.sphere.position import Position
-from upright360.engine.sphere.projection import Equirect
+from upright360.engine.sphere.projection import Crop, Equirect, Perspective, Projection
 from upright360.engine.terrain import rays
-from upright360.engine.terrain.orientation import AS_STATED, Eye, bearing_and_elevation
+from upright360.engine.terrain.orientation import AS_STATED, Eye, Orientation, bearing_and_elevation
 from upright360.engine.terrain.rays import BLOCK, SIGHT_M
 
 HEADINGS = 7200
@@ -133,6 +133,21 @@ class Ground:
         _, elevations = bearing_and_elevation(grid.directions(0, np.arange(grid.height)))
         maps = self.surface(eye, bearings, elevations)
         return Relief(grid, cv2.transpose(maps))
+
+    def relief_for(self, camera: Projection, pose: Orientation) -> Relief:
+        """Just the part of the panorama that a camera sees, at its resolution."""
+        if not isinstance(camera, Perspective):
+            width = round(camera.width / camera.crop.width)
+            return self.relief(Equirect(width * 2, width), pose.eye)
+        x, y = np.linspace(0, camera.width, 9), np.linspace(0, camera.height, 9)[:, None]
+        bearing, elevation = bearing_and_elevation(camera.directions(x, y) @ pose.tilt.matrix.T)
+        left, top = (
+            pose.heading_deg / 360 + 0.5 + bearing.min() / math.tau,
+            elevation.max() / math.pi,
+        )
+        crop = Crop(left % 1, 0.5 - top, np.ptp(bearing) / math.tau, np.ptp(elevation) / math.pi)
+        width, height = (round(np.ptp(angle) * camera.focal_px) for angle in (bearing, elevation))
+        return self.relief(Equirect(width, height, crop), pose.eye)
 
     def surface(self, eye: Eye, bearings_rad: np.ndarray, elevations_rad: np.ndarray) -> np.ndarray:
         """The maps of a `Relief` for each bearing and each of the falling elevations."""

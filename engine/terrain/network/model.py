@@ -179,10 +179,10 @@ class OrientationNetwork(nn.Module):
             logits[1] = logits[1] + (votes.logsumexp((1, 3)).softmax(1) @ spread.T + 1e-4).log()
         return Output(tuple(logits), attention, importance, votes)
 
-    def zoom(self, photos: Tensor, tiles: Tiles) -> tuple[Tensor, Tensor]:
-        """Each encoded photo's attention to its own magnified tile, laid out as in `Output`, and
+    def zoom(self, photos: Tensor, views: Tensor) -> tuple[Tensor, Tensor]:
+        """Each encoded photo's attention to its own magnified view, laid out as in `Output`, and
         for each of its cells the log probability that it lies elsewhere."""
-        cells = self.encode(tiles.pixels.flatten(0, 2))
+        cells = self.encode(views)
         theirs = torch.cat([cells.flatten(1, 2), self.elsewhere.expand(len(cells), -1, -1)], 1)
         ours = photos.flatten(1, 2)
         logits = self.fusion.logits(self.fusion(ours + self.zoomed(ours), theirs), theirs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.answer import NetworkAnswer
 from upright360.engine.terrain.ground import Ground
 from upright360.engine.terrain.network.config import OrientationConfig
-from upright360.engine.terrain.network.fit import Attended, fit_pose
 from upright360.engine.terrain.network.geometry import orientation_of, wrapped
 from upright360.engine.terrain.network.inputs import Tiles, as_batch, in_a_square, panorama_grid
 from upright360.engine.terrain.network.model import (
@@ -25,16 +24,11 @@ from upright360.engine.terrain.network.model import (
     OrientationNetwork,
     Output,
     circular_mean,
-    voted_pose,
 )
+from upright360.engine.terrain.network.second_stage import best_of_first, sharpened
 from upright360.engine.terrain.orientation import Orientation
 
 _KIND = "terrain network"
-_CANDIDATES = 8
-_APART_DEG = 8.0
-_FIRST_STAGE_SAY = 0.3
-_LAST_LOOKS = torch.tensor([[0, 0, 0, 0], [0.04, 0.04, 0, 0], [-0.04, -0.04, 0, 0]])
-"""Shifts in fields of view, so that the tile's cells fall differently each time."""
 
 
 def save_network(path: Path, network: OrientationNetwork, training: dict[str, Any]) -> None:
@@ -73,7 +67,8 @@ def _predict(
     tiles = Tiles.cut(panorama, config, panorama.new_zeros(1))
     output = network(encoded, tiles)
     if config.zoom_px:
-        poses = _zoom_in(network, pixels, panorama, tiles, output)
+        start, best = best_of_first(network, pixels, panorama, tiles, output)
+        poses = start, sharpened(network, photo, ground, best, output.importance[0])
         first, second = (orientation_of(pose, *photo.shape[1::-1]) for pose in poses)
     else:
         first = _decode(output, tiles, config)
@@ -82,40 +77,6 @@ def _predict(
     cells = (output.attention[0].exp() * output.importance[0, ..., None, None]).sum((0, 1))
     attention = cv2.resize((cells / cells.max()).cpu().numpy(), (grid.width, grid.height))
     return NetworkAnswer(second, first, attention, grid)
-
-
-def _zoom_in(
-    network: OrientationNetwork, pixels: Tensor, panorama: Tensor, tiles: Tiles, output: Output
-) -> tuple[Tensor, Tensor]:
-    """The first stage's pose, and the best of its likeliest few after a closer look at each."""
-    config, importance = network.config, output.importance[0]
-    wide, left, starts = Attended(output.attention[0], importance, tiles), output.logits[0], []
-    for _ in range(_CANDIDATES):
-        heading = left.argmax(1)
-        starts.append(fit_pose(voted_pose(config, output, tiles, heading)[0], [wide])[0])
-        beside = wrapped(CLASSES_DEG[0].to(left) - heading).abs() < _APART_DEG
-        left = left.masked_fill(beside, -torch.inf)
-    sides = network.encode(torch.cat([pixels, pixels.flip(3)])).split(1)
-
-    def looks(poses: Tensor) -> list[Attended]:
-        """The mean of the pairs as they are, and mirrored."""
-        close = Tiles.zoomed(panorama, config, poses)
-        plain, mirrored = (
-            network.zoom(side.expand(len(poses), -1, -1, -1), each)[0]
-            for side, each in zip(
-                sides, (close, replace(close, pixels=close.pixels.flip(5))), strict=True
-            )
-        )
-        attention = (plain + mirrored.flip(2, 4)) / 2
-        return [Attended(attention[cut], importance, close, cut) for cut in range(len(poses))]
-
-    faint = replace(wide, say=_FIRST_STAGE_SAY)
-    fits = (
-        fit_pose(start, [faint, look])
-        for start, look in zip(starts, looks(torch.stack(starts)), strict=True)
-    )
-    best, _ = max(fits, key=lambda fit: fit[1])
-    return starts[0], fit_pose(best, looks(best + _LAST_LOOKS.to(best) * best[3]))[0]
 
 
 def _decode(

@@ -27,7 +27,6 @@ from upright360.engine.terrain.training.synthetic import (
     before_clouds,
     photograph,
     random_camera,
-    relief_for,
 )
 
 OTHER, SKYLINE, RIDGE, UNSURE = 0, 1, 2, -1
@@ -70,7 +69,7 @@ def synthetic_examples(region: Region, scenery: Scenery | None, rng: Rng) -> Exa
     lens = random_camera(PHOTO_PX, (12, 90), rng)
     pose = aim(eye, horizon, lens, rng.uniform(0, 360), rng)
     camera: Projection = Equirect(1024, 512) if rng.random() < 0.04 else lens
-    shot = photograph(relief_for(region.ground, camera, pose), camera, pose, rng, scenery)
+    shot = photograph(region.ground.relief_for(camera, pose), camera, pose, rng, scenery)
     if rng.random() < 0.5:
         shot = before_clouds(shot, rng)
     pixels = cv2.GaussianBlur(shot.pixels, (3, 3), rng.uniform(0.2, 0.8))

@@ -115,7 +115,7 @@ def synthetic_cases(
                 truth = replace(
                     truth, tilt=Tilt.from_angles(*rng.uniform(-25, 25, 2)), hfov_deg=None
                 )
-            relief = synthetic.relief_for(ground, camera, truth)
+            relief = ground.relief_for(camera, truth)
             shot = synthetic.photograph(relief, camera, truth, rng, scenery)
             if spheres:
                 directions = camera.all_directions() @ truth.matrix.T

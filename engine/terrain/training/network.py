@@ -206,7 +206,7 @@ def _loss(network: OrientationNetwork, pairs: Pairs, rng: Rng) -> tuple[Tensor, 
     some = slice(None, None, _ZOOMED_ONE_IN)
     close = Tiles.zoomed(pairs.panoramas, config, guesses[some])
     with training_precision(device):
-        attention, elsewhere = network.zoom(encoded[some], close)
+        attention, elsewhere = network.zoom(encoded[some], close.pixels.flatten(0, 2))
     return loss + _attention_loss(
         attention, close, poses[some], pairs.weights[some], elsewhere
     ), error

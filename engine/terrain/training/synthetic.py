@@ -11,7 +11,7 @@ import numpy as np
 
 from upright360.engine.errors import UprightError
 from upright360.engine.sphere.position import Position
-from upright360.engine.sphere.projection import Crop, Equirect, Perspective, Projection
+from upright360.engine.sphere.projection import Perspective, Projection
 from upright360.engine.sphere.tilt import Tilt
 from upright360.engine.terrain.ground import Ground, Horizon, Relief
 from upright360.engine.terrain.orientation import Eye, Orientation, bearing_and_elevation, towards
@@ -75,19 +75,6 @@ def random_camera(long_side_px: int, fov_deg: tuple[float, float], rng: Rng) -> 
         return Perspective(long_side_px, short_px, long_deg)
     short_deg = math.degrees(2 * math.atan(0.75 * math.tan(math.radians(long_deg) / 2)))
     return Perspective(short_px, long_side_px, short_deg)
-
-
-def relief_for(ground: Ground, camera: Projection, pose: Orientation) -> Relief:
-    """Just the part of the panorama that a camera sees, at its resolution."""
-    if not isinstance(camera, Perspective):
-        width = round(camera.width / camera.crop.width)
-        return ground.relief(Equirect(width * 2, width), pose.eye)
-    x, y = np.linspace(0, camera.width, 9), np.linspace(0, camera.height, 9)[:, None]
-    bearing, elevation = bearing_and_elevation(camera.directions(x, y) @ pose.tilt.matrix.T)
-    left, top = pose.heading_deg / 360 + 0.5 + bearing.min() / math.tau, elevation.max() / math.pi
-    crop = Crop(left % 1, 0.5 - top, np.ptp(bearing) / math.tau, np.ptp(elevation) / math.pi)
-    width, height = (round(np.ptp(angle) * camera.focal_px) for angle in (bearing, elevation))
-    return ground.relief(Equirect(width, height, crop), pose.eye)
 
 
 @dataclass(frozen=True)

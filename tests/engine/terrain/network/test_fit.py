@@ -4,7 +4,7 @@ import torch
 
 from upright360.engine.sphere.projection import Perspective
 from upright360.engine.terrain.network.config import RECIPES
-from upright360.engine.terrain.network.fit import Attended, fit_pose
+from upright360.engine.terrain.network.fit import Attended, fit_pose, on_tiles
 from upright360.engine.terrain.network.geometry import (
     in_square,
     nearness,
@@ -42,6 +42,9 @@ def test_a_pose_is_read_from_its_attention_more_finely_than_the_cells(pose):
     (bearing,), (elevation,) = sight_lines(truth[None], 12)
     rows, columns = nearness(elevation, elevations, step), nearness(bearing, bearings, step)
     attention = (rows[..., None] * columns[..., None, :] + 1e-9).log()
-    found, _ = fit_pose(start, [Attended(attention, torch.full((12, 12), 1 / 144), tiles)])
+    found, _ = fit_pose(
+        start,
+        [Attended(attention, torch.full((12, 12), 1 / 144), on_tiles(tiles, attention.shape))],
+    )
     assert orientation_of(found, 1, 1).angle_to(orientation_of(truth, 1, 1)) < 0.6
     assert found[3] == pytest.approx(pose[3], rel=0.03)

@@ -20,7 +20,7 @@ from upright360.engine.terrain.orientation import Eye, Orientation
 from upright360.engine.terrain.skyline.priors import Hints
 from upright360.engine.terrain.skyline.solve import Solver
 from upright360.engine.terrain.skyline.weights import EdgeWeights
-from upright360.engine.terrain.training.synthetic import photograph, relief_for
+from upright360.engine.terrain.training.synthetic import photograph
 
 WEIGHTS = EdgeWeights.load()
 POSE = Orientation(123, Tilt.from_angles(18, -4), 45)
@@ -76,7 +76,7 @@ def test_near_ridges_are_matched_where_haze_hides_the_skyline(tmp_path):
     corner = from_origin(HOME.longitude - 1 / 6, HOME.latitude + 1 / 6, 1 / 1200)
     ground = Dem(write_raster(tmp_path / "a.tif", heights.astype(np.int16), corner)).around(HOME)
     truth, camera = Orientation(0, Tilt.from_angles(12, 0), 40), Perspective(512, 384, 40)
-    relief = relief_for(ground, camera, truth)
+    relief = ground.relief_for(camera, truth)
     relief.maps[relief.distance_m > 12_000] = 0
     pixels = photograph(relief, camera, truth, np.random.default_rng(0), weather=False).pixels
     answer = Solver(ground, WEIGHTS, Hints(40)).photo(pixels)
