@@ -141,10 +141,8 @@ class Ground:
             return self.relief(Equirect(width * 2, width), pose.eye)
         x, y = np.linspace(0, camera.width, 9), np.linspace(0, camera.height, 9)[:, None]
         bearing, elevation = bearing_and_elevation(camera.directions(x, y) @ pose.tilt.matrix.T)
-        left, top = (
-            pose.heading_deg / 360 + 0.5 + bearing.min() / math.tau,
-            elevation.max() / math.pi,
-        )
+        left = pose.heading_deg / 360 + 0.5 + bearing.min() / math.tau
+        top = elevation.max() / math.pi
         crop = Crop(left % 1, 0.5 - top, np.ptp(bearing) / math.tau, np.ptp(elevation) / math.pi)
         width, height = (round(np.ptp(angle) * camera.focal_px) for angle in (bearing, elevation))
         return self.relief(Equirect(width, height, crop), pose.eye)

@@ -4,7 +4,7 @@ import torch
 
 from upright360.engine.sphere.projection import Perspective
 from upright360.engine.terrain.network.config import RECIPES
-from upright360.engine.terrain.network.fit import Attended, fit_pose, on_tiles
+from upright360.engine.terrain.network.fit import Attended, fit_pose, in_view, on_tiles
 from upright360.engine.terrain.network.geometry import (
     in_square,
     nearness,
@@ -48,3 +48,21 @@ def test_a_pose_is_read_from_its_attention_more_finely_than_the_cells(pose):
     )
     assert orientation_of(found, 1, 1).angle_to(orientation_of(truth, 1, 1)) < 0.6
     assert found[3] == pytest.approx(pose[3], rel=0.03)
+
+
+@pytest.mark.parametrize("pose", POSES)
+def test_a_pose_is_read_from_its_attention_to_a_rolled_view(pose):
+    truth = torch.tensor(pose)
+    view = truth + torch.tensor([0.05 * pose[3], -0.03 * pose[3], 3, 0.3 * pose[3]])
+    cameras = [orientation_of(each, 1, 1) for each in (truth, view)]
+    rays = Perspective(12, 12, cameras[0].hfov_deg).all_directions() @ cameras[0].matrix.T
+    right, ahead, up = np.moveaxis(rays @ cameras[1].matrix, -1, 0)
+    focal = Perspective(16, 16, cameras[1].hfov_deg).focal_px
+    rows, columns = (
+        nearness(torch.tensor(7.5 + focal * part / ahead).float(), torch.arange(16.0), 1)
+        for part in (-up, right)
+    )
+    attention = (rows[..., None] * columns[..., None, :] + 1e-9).log()
+    attended = Attended(attention, torch.full((12, 12), 1 / 144), in_view(view, 16))
+    found, _ = fit_pose(view * torch.tensor([1, 1, 1, 0.8]), [attended])
+    assert orientation_of(found, 1, 1).angle_to(cameras[0]) < 0.6
