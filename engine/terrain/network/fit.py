@@ -14,7 +14,7 @@ from upright360.engine.terrain.network.geometry import in_square, sight_lines, s
 from upright360.engine.terrain.network.inputs import Tiles
 from upright360.engine.terrain.orientation import MAX_FOV_DEG, MIN_FOV_DEG
 
-_WIDTH_CELLS = 0.6
+_WINDOW_CELLS, _ERROR_CELLS = 1.4, 0.5
 _FAINTEST = -30  # a logarithm; it spares the processor its slow denormal numbers
 _GAIN = 12.0  # cells err together, so all of them count as about so many
 _USUAL_ROLL_DEG = 4.0
@@ -61,14 +61,24 @@ class Attended:
         return self.attention.clamp(min=_FAINTEST).exp()
 
     def support(self, bearing_deg: Tensor, elevation_deg: Tensor) -> Tensor:
-        """The log likelihood ratio of each set (poses, y, x) of the cells' directions."""
-        down, along = (
-            (-0.5 * (cells / _WIDTH_CELLS) ** 2).clamp(min=_FAINTEST).exp()
-            for cells in self.placing(bearing_deg, elevation_deg)
-        )
-        near = (torch.einsum("pyxc,yxrc->pyxr", along, self._chances) * down).sum(3)
-        odds = near * (self.attention[0, 0].numel() / (math.tau * _WIDTH_CELLS**2))
+        """The log likelihood ratio of each set (poses, y, x) of the cells' directions.
+
+        A place between two cells is learnt as a share of attention for each. So it is read as the
+        mean of the attention nearby, since the peak would stick to the nearer cell.
+        """
+        down, along = self.placing(bearing_deg, elevation_deg)
+        rows, columns = (_bell((cells / _WINDOW_CELLS) ** 2) for cells in (down, along))
+        both = torch.stack([columns, columns * along])
+        near, aside = torch.einsum("kpyxc,yxrc->kpyxr", both, self._chances) * rows
+        mass = near.sum(3) + 1e-12
+        miss_cells = torch.hypot(aside.sum(3), (near * down).sum(3)) / mass
+        scale = self.attention[0, 0].numel() / (math.tau * _ERROR_CELLS**2)
+        odds = mass * _bell(miss_cells / _ERROR_CELLS) * scale
         return self.say * _GAIN * ((0.95 * odds + 0.05).log() * self.importance).sum((1, 2))
+
+
+def _bell(values: Tensor) -> Tensor:
+    return (-0.5 * values**2).clamp(min=_FAINTEST).exp()
 
 
 def fit_pose(start: Tensor, evidence: list[Attended]) -> tuple[Tensor, float]:
