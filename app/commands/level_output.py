@@ -41,7 +41,7 @@ class Narrator:
         self._said: set[str] = set()
         self._failed: list[Path] = []
         self._to_review: list[str] = []
-        self._outcomes: Counter[Outcome | None] = Counter()
+        self._outcomes: dict[Path, Outcome | None] = {}
         self._faulty: set[str] = set()
         self._factory = factory
         self._device = ""
@@ -79,7 +79,7 @@ class Narrator:
         self._already_done += result.already_done
         if result.needs_review:
             self._to_review.append(f"{result.destination}: {result.reason}")
-        self._outcomes[result.outcome] += 1
+        self._outcomes[result.source] = result.outcome
         if result.stitch_faults:
             self._faulty.add(str(result.source))
         tilt, total = result.correction.tilt, self._total
@@ -107,11 +107,8 @@ class Narrator:
             }
             summary = ", ".join(f"{number} {state}" for state, number in counts.items() if number)
             self._say(f"{summary}.", self._results)
-            found = [
-                f"{self._outcomes[one]} {words}"
-                for one, words in _OUTCOMES.items()
-                if self._outcomes[one]
-            ]
+            photos = Counter(self._outcomes.values())
+            found = [f"{photos[one]} {words}" for one, words in _OUTCOMES.items() if photos[one]]
             if found:
                 self._say(f"Outcomes: {', '.join(found)}.", self._results)
             self._list("Failed:", self._failed)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright.cues.cue import Cue
 from upright360.engine.upright.solve import FAR_DEG, Posterior
@@ -11,11 +13,10 @@ from upright360.engine.upright.solve import FAR_DEG, Posterior
 TOLERANCE_DEG = 1.0
 TURNED_OVER_DEG = 100
 
-_NEGLIGIBLE_DEG = 0.15
-"""A smaller correction costs a resampling, and mends nothing that anyone could see."""
-_SHOWN, _PLAIN_DEG = 0.7, 1.2
-"""A tilt shows when it is more than this share of its own uncertainty, or more than this angle."""
-_HIDDEN_DEG = 2.5
+_DOUBTS_DEG, _LEAST_SHOWN_DEG = (0.2, 0.8, 1.1, 1.8), (0.15, 0.55, 1.6, 2.5)
+"""At each uncertainty, the least tilt that shows. Under 0.15°, a resampling mends nothing that
+anyone could see. A move of over 1° can spoil a level photo, so it needs more."""
+_HIDDEN_DEG = 3.5
 """The most that may hide in a picture that is left as shot."""
 _OVERWHELMING = 0.95
 _TELLING, _AGREEING = 0.25, 0.001
@@ -53,7 +54,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     found_deg = posterior.tilt.angle_to(LEVEL)
     rival = posterior.rival
     held_back = found_deg > FAR_DEG and posterior.chance < _OVERWHELMING
-    shows = found_deg > max(_NEGLIGIBLE_DEG, min(_SHOWN * posterior.bound_deg, _PLAIN_DEG))
+    shows = found_deg > np.interp(posterior.bound_deg, _DOUBTS_DEG, _LEAST_SHOWN_DEG)
     if held_back or not shows:
         tilt, uncertainty_deg = LEVEL, posterior.level_bound_deg
         rival = posterior.tilt if found_deg > FAR_DEG else rival
@@ -84,6 +85,8 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         outcome, reason = Outcome.LEFT, f"Nothing shows a tilt, though one of {doubt} could hide."
     else:
         outcome, reason = Outcome.CHECK, f"Left as shot, but it could lean by {doubt}."
+    if outcome is Outcome.CHECK and tilt == LEVEL and evidence and found_deg > TOLERANCE_DEG:
+        rival = rival or posterior.tilt
     return Decision(tilt, uncertainty_deg, outcome, reason, evidence, rival)
 
 

@@ -99,6 +99,13 @@ def test_a_tree_with_a_report_and_a_second_run(tmp_path, capsys, monkeypatch):
     ]
 
 
+def test_outcomes_count_photos_and_not_cube_faces(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(process, "QuickFactory", partial(LevellerFactory, made=FixedLeveller()))
+    save(tmp_path / "in" / "a.jpg")
+    assert main(["level", "in", "-o", "out", "--cube"]) == 0
+    assert "6 exported.\nOutcomes: 1 levelled." in capsys.readouterr().out
+
+
 def test_the_tolerance_changes_each_outcome_and_no_angle(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(process, "QuickFactory", partial(LevellerFactory, made=FixedLeveller()))
     save(tmp_path / "in" / "a.jpg")

@@ -38,6 +38,8 @@ class Trial:
     cues: list[Cue]
     label: Tilt
     label_spread_deg: float
+    start: Tilt | None = None
+    """Where the edges were sought, if no other cue tells of it. They get no credit for that."""
 
 
 def run_trials(
@@ -62,10 +64,12 @@ def run_trials(
             start = Tilt.from_vector(ups_at(rng.normal(0, _DITHER_DEG, 2), cues[0].measure.centre))
             edges = Verticals.of(find_edges(scene, start), model.trust.judge)
             cues += map(gathering.weighed, (edges, Vanishing.of(scene, start)))
-            if one not in unseen:
-                cues = [cue for cue in cues if isinstance(cue, Verticals | Vanishing)]
-            if all(cue.local or cue.measure.centre.angle_to(tilt) < FAR_DEG for cue in cues):
+            if start.angle_to(tilt) > FAR_DEG:
+                continue
+            if one in unseen:
                 trials.append(Trial(cues, tilt, one.label_spread_deg))
+            else:
+                trials.append(Trial(cues[-2:], tilt, one.label_spread_deg, start))
     return trials
 
 
@@ -109,6 +113,9 @@ def fit_doubts(trials: list[Trial]) -> dict[str, Doubt]:
     readings = {name: _Readings(name, trials, ups) for name in names}
     values = dict.fromkeys(names, _START)
     total = np.log(areas)
+    for row, trial in enumerate(trials):
+        if trial.start:
+            total[row] -= np.square(offsets_deg(ups[row], trial.start) / _DITHER_DEG).sum(1) / 2
     for cue in readings.values():
         total[cue.rows] += cue.log_likelihood(_START)
 

@@ -14,7 +14,7 @@ from upright360.engine.sphere.projection import Crop
 from upright360.engine.sphere.tilt import LEVEL, Tilt
 from upright360.engine.upright import packing
 from upright360.engine.upright.cloud import offsets_deg, ups_at
-from upright360.engine.upright.cues.cue import Cue, Measure
+from upright360.engine.upright.cues.cue import Cue, Doubt, Measure
 from upright360.engine.upright.cues.sensor import Sensor
 from upright360.engine.upright.decide import decide
 from upright360.engine.upright.estimate import Case, Estimate, Outcome, join
@@ -98,9 +98,25 @@ def test_a_visible_lean_is_corrected_or_marked(roll_deg, spread_deg):
 
 def test_a_growing_doubt_meets_no_cliff():
     doubts = [0.9, *np.geomspace(1, 3, 45)]
-    pitches = [judge(votes_for(at(8, 0), spread_deg)).pitch_deg for spread_deg in doubts]
+    found = [judge(votes_for(at(8, 0), spread_deg)) for spread_deg in doubts]
+    pitches = [(one.rival if one.tilt == LEVEL else one.tilt).pitch_deg for one in found]
     assert pitches[0] > 7.5 > 4 > pitches[-1] > 1
     assert np.abs(np.diff(pitches)).max() < 0.5
+    assert all(one.needs_review for one in found)
+    assert all(one.tilt != LEVEL for one, pitch in zip(found, pitches, strict=True) if pitch > 2.5)
+
+
+@given(st.floats(0, 6), st.floats(0.05, 3))
+def test_a_picture_is_moved_by_over_a_degree_only_if_that_rules_level_out(pitch_deg, spread_deg):
+    found = judge(votes_for(at(pitch_deg, 0), spread_deg))
+    assert not 1 < found.pitch_deg < min(found.uncertainty_deg, 2.5)
+
+
+def test_edges_that_level_a_room_barely_move_a_forest():
+    edges = ruler(at(2, 0), 0.25).weighed(doubt=Doubt(wild=3))
+    room, forest = (judge(votes_for(at(1, 0), 1.5), edges.weighed(wildness=w)) for w in (0.2, 2))
+    assert room.outcome is Outcome.LEVELLED and room.pitch_deg == pytest.approx(2, abs=0.2)
+    assert forest.outcome is Outcome.LEFT
 
 
 def test_a_turn_over_on_thin_odds_is_only_offered():
