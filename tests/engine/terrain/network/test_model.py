@@ -55,7 +55,7 @@ def test_the_shipped_network_finds_headings_in_terrain_that_it_never_saw(mountai
         errors.append(answer.orientation.angle_to(truth))
         brightest = answer.attention.sum(axis=0).argmax() / answer.grid.width * 360 - 180
         attended.append(abs((brightest - heading + 180) % 360 - 180))
-    assert np.median(errors) < 20
+    assert np.median(errors) < 2
     assert np.median(attended) < 30
 
 
