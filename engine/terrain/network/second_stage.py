@@ -25,7 +25,7 @@ from upright360.engine.terrain.network.model import (
 _CANDIDATES = 8
 _APART_DEG = 8.0
 _FIRST_STAGE_SAY = 0.3
-_SIDES_PX = 192, 288, 384
+_SIDES_CELLS = 12, 18, 24
 """Of the photo, in each close look. The network only compares cells, so it takes any size."""
 
 
@@ -56,7 +56,8 @@ def sharpened(
 ) -> Tensor:
     """The photo is compared, ever larger, with what a camera at the latest pose would see."""
     margin_px = network.config.zoom_px - network.config.photo_px
-    for side_px in _SIDES_PX:
+    cell_px = network.config.photo_px // len(importance)
+    for side_px in (cells * cell_px for cells in _SIDES_CELLS):
         view_px, view = side_px + margin_px, pose.clone()
         half = math.tan(math.radians(pose[3]) / 2) * view_px / side_px
         view[3] = fov_deg = 2 * math.degrees(math.atan(half))

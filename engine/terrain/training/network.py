@@ -248,7 +248,9 @@ def train_network(
     network.to(device)
     encoder = [part for part in network.encoder.parameters() if part.requires_grad]
     rest = [part for name, part in network.named_parameters() if not name.startswith("encoder.")]
-    groups = [{"params": encoder, "lr": 5e-4}, {"params": rest, "lr": 8e-4}]
+    # A transformer forgets what it knew at the rate that suits convolutions.
+    rate = 5e-5 if network.config.encoder.startswith("vit") else 5e-4
+    groups = [{"params": encoder, "lr": rate}, {"params": rest, "lr": 8e-4}]
     with closing(PairMaker(network.config, lessons, teaching, run.seed, device)) as maker:
 
         def step(number: int, rng: Rng) -> tuple[Tensor, float]:

@@ -69,6 +69,13 @@ def test_the_cpu_takes_over_from_a_device_that_fails(mountains, ground, monkeypa
     assert caplog.text.count("goes on with the CPU") == 1
 
 
+def test_the_close_looks_fit_a_transformers_patches(tmp_path, ground):
+    config = replace(RECIPES["dino"], encoder_stage=0, photo_px=28, tile_px=28, zoom_px=56)
+    save_network(tmp_path / "a.safetensors", OrientationNetwork(config), {})
+    answer = Predictor(tmp_path / "a.safetensors", "cpu")(np.zeros((30, 40, 3), np.uint8), ground)
+    assert np.isfinite(answer.orientation.matrix).all()
+
+
 def test_weights_of_format_1_open_whole(tmp_path, ground):
     config = {
         "encoder": "resnet18.a1_in1k", "encoder_stage": 3, "frozen": ["conv1", "bn1", "layer1"],
