@@ -16,8 +16,8 @@ TURNED_OVER_DEG = 100
 _DOUBTS_DEG, _LEAST_SHOWN_DEG = (0.2, 0.8, 1.1, 1.8), (0.15, 0.55, 1.6, 2.5)
 """At each uncertainty, the least tilt that shows. Under 0.15°, a resampling mends nothing that
 anyone could see. A move of over 1° can spoil a level photo, so it needs more."""
-_HIDDEN_DEG = 3.5
-"""The most that may hide in a picture that is left as shot."""
+_HINTED_DEG, _HIDDEN_DEG = 1.0, 3.0
+"""The most that a picture may hint at, and the most that may hide in it, for it to be left."""
 _OVERWHELMING = 0.95
 _TELLING, _AGREEING = 0.25, 0.001
 
@@ -62,7 +62,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         tilt, uncertainty_deg = posterior.tilt, posterior.bound_deg
     by = " and ".join(Cue.known[name].words for name in evidence[:2])
     doubt = f"{math.ceil(10 * uncertainty_deg) / 10:.1f}°"
-    hides_little = tilt == LEVEL and uncertainty_deg <= _HIDDEN_DEG
+    hides_little = tilt == LEVEL and found_deg <= _HINTED_DEG and uncertainty_deg <= _HIDDEN_DEG
     if not evidence and not hides_little:
         outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."
     elif tilt.angle_to(LEVEL) > TURNED_OVER_DEG and shares.get("sensor", 0) < _AGREEING:
@@ -85,7 +85,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
         outcome, reason = Outcome.LEFT, f"Nothing shows a tilt, though one of {doubt} could hide."
     else:
         outcome, reason = Outcome.CHECK, f"Left as shot, but it could lean by {doubt}."
-    if outcome is Outcome.CHECK and tilt == LEVEL and evidence and found_deg > TOLERANCE_DEG:
+    if outcome is Outcome.CHECK and tilt == LEVEL and evidence and found_deg > _HINTED_DEG:
         rival = rival or posterior.tilt
     return Decision(tilt, uncertainty_deg, outcome, reason, evidence, rival)
 

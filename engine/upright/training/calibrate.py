@@ -19,7 +19,9 @@ from upright360.engine.upright.training.panoramas import Panorama
 from upright360.engine.upright.training.reshoot import compressed, false_tilt, turned
 from upright360.engine.upright.view import SHARPEST_WIDTH, Scene
 
-_WORST_LABEL_DEG, _GOOD_LABEL_DEG, _FINE_LABEL_DEG = 1.0, 0.5, 0.3
+_FINE_LABEL_DEG = 0.3
+_WORST_UNSEEN_DEG, _WORST_SEEN_DEG = (0.5, 1.0), (_FINE_LABEL_DEG, 0.5)
+"""The labels that serve, in a room and outdoors. A coarser one cannot judge so fine an answer."""
 _LABEL_TAIL = 8
 """One label in ten is twice as far off as the usual one. A heavier tail would excuse the cues."""
 _START = np.array(Doubt(formal=1.5, floor_deg=0.15, tail=7, astray=0.02, wild=0.7))
@@ -47,10 +49,8 @@ def run_trials(
 ) -> list[Trial]:
     """Good labels are scarce, so those that the networks have `seen` serve too, for edges alone."""
     rng, trials = np.random.default_rng(seed), []
-    chosen = [one for one in unseen if one.label_deg <= _WORST_LABEL_DEG]
-    chosen += [
-        one for one in seen if one.label_deg <= (_FINE_LABEL_DEG, _GOOD_LABEL_DEG)[one.outdoor]
-    ]
+    chosen = [one for one in unseen if one.label_deg <= _WORST_UNSEEN_DEG[one.outdoor]]
+    chosen += [one for one in seen if one.label_deg <= _WORST_SEEN_DEG[one.outdoor]]
     for one in tqdm(chosen, "held-out pictures", mininterval=2):
         image = one.load(SHARPEST_WIDTH)
         for width in (image.shape[1], 512)[: 1 + (0 < one.label_deg <= _FINE_LABEL_DEG)]:
