@@ -128,7 +128,10 @@ def _as_json(file: str, estimate: "Estimate") -> str:
 
 
 def _as_text(file: str, estimate: "Estimate") -> str:
+    from upright360.engine.upright.decide import doubt_text
+
+    doubt = doubt_text(estimate.uncertainty_deg)
     angles = f"pitch {estimate.pitch_deg:+.2f}°, roll {estimate.roll_deg:+.2f}°"
     finding = {"level": "already level", "left": "left as shot"}.get(estimate.outcome, angles)
     advice = "; check this one" if estimate.needs_review else ""
-    return f"{file}: {finding} (within {estimate.uncertainty_deg:.1f}°){advice}. {estimate.reason}"
+    return f"{file}: {finding} (within {doubt}){advice}. {estimate.reason}"

@@ -15,7 +15,7 @@ from upright360.engine.errors import UprightError
 from upright360.engine.files.scan import Scan
 from upright360.engine.jobs.loader import LevellerFactory
 from upright360.engine.jobs.task import Failed, Levelled
-from upright360.engine.upright.decide import Outcome
+from upright360.engine.upright.decide import Outcome, doubt_text
 
 _OUTCOMES = {
     Outcome.LEVELLED: "levelled",
@@ -85,7 +85,8 @@ class Narrator:
         tilt, total = result.correction.tilt, self._total
         line = f"{result.source} -> {result.destination}: "
         line += f"pitch {tilt.pitch_deg:z.2f}°, roll {tilt.roll_deg:z.2f}°"
-        line += f" (±{result.uncertainty_deg:.1f}°)" if result.uncertainty_deg is not None else ""
+        if result.uncertainty_deg is not None:
+            line += f" (within {doubt_text(result.uncertainty_deg)})"
         line += f", yaw {result.correction.yaw_deg:z.2f}°" if result.correction.yaw_deg else ""
         line += ", already done" * result.already_done + "; check this one" * result.needs_review
         line += f". {result.reason}" if result.reason else ""

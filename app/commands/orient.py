@@ -209,11 +209,15 @@ def _as_json(file: str, answer: "Answer") -> str:
 
 
 def _as_text(file: str, answer: "Answer") -> str:
+    from upright360.engine.upright.decide import doubt_text
+
     best = answer.orientation
     lens = f", field of view {best.hfov_deg:.1f}°" if best.hfov_deg else ""
     lens += f", span {best.sweep.span_deg:.1f}°" if best.sweep else ""
-    lens += f", give or take {answer.uncertainty_deg:.1f}°" * (answer.uncertainty_deg < 180)
+    is_guess = answer.uncertainty_deg >= 180
+    doubt = "a guess" if is_guess else f"within {doubt_text(answer.uncertainty_deg)}"
+    advice = "; check this one" * answer.needs_review
     return (
         f"{file}: heading {best.heading_deg:.2f}°, pitch {best.tilt.pitch_deg:+.2f}°, "
-        f"roll {best.tilt.roll_deg:+.2f}°{lens}{'; check this one' if answer.needs_review else ''}"
+        f"roll {best.tilt.roll_deg:+.2f}° ({doubt}){lens}{advice}"
     )

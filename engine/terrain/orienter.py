@@ -99,7 +99,8 @@ class Orienter:
         if method == "network":
             found = self.ask_network(picture, position)
             hfov_deg = fov_deg or tags.hfov_deg or found.orientation.hfov_deg
-            return found.as_answer(replace(found.orientation, hfov_deg=hfov_deg))
+            answer = found.as_answer(replace(found.orientation, hfov_deg=hfov_deg))
+            return replace(answer, notes=self._notes(position, answer))
         ground, report = self._ground(position, cancelled), progress or (lambda _: None)
         solver = Solver(ground, self._edge_weights, hints, report, cancelled)
         pixels = as_shot(picture, ORIENT_WIDTH)

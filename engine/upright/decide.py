@@ -47,6 +47,12 @@ class Decision:
     """Another answer that is worth a look."""
 
 
+def doubt_text(uncertainty_deg: float) -> str:
+    """Rounded up, so that one which fails a tolerance never reads as if it passed."""
+    places = 2 if uncertainty_deg < 1 else 1
+    return f"{math.ceil(round(uncertainty_deg * 10**places, 6)) / 10**places:.{places}f}°"
+
+
 def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     """The tolerance changes the outcome, and never the tilt."""
     shares = posterior.shares
@@ -61,7 +67,7 @@ def decide(posterior: Posterior, tolerance_deg: float) -> Decision:
     else:
         tilt, uncertainty_deg = posterior.tilt, posterior.bound_deg
     by = " and ".join(Cue.known[name].words for name in evidence[:2])
-    doubt = f"{math.ceil(10 * uncertainty_deg) / 10:.1f}°"
+    doubt = doubt_text(uncertainty_deg)
     hides_little = tilt == LEVEL and found_deg <= _HINTED_DEG and uncertainty_deg <= _HIDDEN_DEG
     if not evidence and not hides_little:
         outcome, reason = Outcome.CHECK, "Too little shows in the picture to tell what is level."

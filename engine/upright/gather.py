@@ -18,6 +18,8 @@ from upright360.engine.upright.view import Scene
 
 _STALE_DEG = 1.0
 """Edges are sought again once the answer has moved this far from where they were sought."""
+_WILDEST = 2.0
+"""A forest's. Beyond it the network's own variance says enough, and too few pictures say more."""
 
 
 class Gathering:
@@ -45,7 +47,7 @@ class Gathering:
         return cue.weighed(
             doubt=self._model.doubts.get(cue.name, cue.doubt),
             share=self.survey.texture if cue.local else 1.0,
-            wildness=self.survey.variance,
+            wildness=min(self.survey.variance, _WILDEST),
         )
 
     def __iter__(self) -> Iterator[Posterior]:

@@ -17,6 +17,7 @@ from upright360.app.window.views.controls import (
 )
 from upright360.app.wording import count
 from upright360.engine.sphere.tilt import LEVEL
+from upright360.engine.upright.decide import doubt_text
 
 
 def _reason(entry: Entry) -> str:
@@ -45,7 +46,7 @@ def _reason(entry: Entry) -> str:
 def _figures(entry: Entry) -> str:
     if (estimate := entry.estimate) is None:
         return ""
-    doubt = degrees(estimate.uncertainty_deg, 2 if estimate.uncertainty_deg < 1 else 1)
+    doubt = doubt_text(estimate.uncertainty_deg)
     return f"Estimate: {tilt_text(estimate.tilt)}\nLikely within {doubt}"
 
 

@@ -108,7 +108,7 @@ class Cue:
     share: float = field(default=1.0, kw_only=True)
     """Under 1 where several cues, such as those of a bracket's frames, err together."""
     wildness: float = field(default=0.0, kw_only=True)
-    """The network's variance, in square degrees: 0.2 in a room, and 2 in a forest."""
+    """The network's variance, in square degrees: 0.2 in a room, and at most 2, as in a forest."""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

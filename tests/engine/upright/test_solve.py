@@ -16,7 +16,7 @@ from upright360.engine.upright import packing
 from upright360.engine.upright.cloud import offsets_deg, ups_at
 from upright360.engine.upright.cues.cue import Cue, Doubt, Measure
 from upright360.engine.upright.cues.sensor import Sensor
-from upright360.engine.upright.decide import decide
+from upright360.engine.upright.decide import decide, doubt_text
 from upright360.engine.upright.estimate import Case, Estimate, Outcome, join
 from upright360.engine.upright.solve import COST_POWER, log_prior, solve
 
@@ -117,6 +117,10 @@ def test_edges_that_level_a_room_barely_move_a_forest():
     room, forest = (judge(votes_for(at(1, 0), 1.5), edges.weighed(wildness=w)) for w in (0.2, 2))
     assert room.outcome is Outcome.LEVELLED and room.pitch_deg == pytest.approx(2, abs=0.2)
     assert forest.outcome is Outcome.LEFT
+
+
+def test_a_doubt_is_never_rounded_down():
+    assert [doubt_text(deg) for deg in (0.3, 0.304, 1.01)] == ["0.30°", "0.31°", "1.1°"]
 
 
 def test_a_turn_over_on_thin_odds_is_only_offered():
