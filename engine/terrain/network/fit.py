@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ _WINDOW_CELLS, _ERROR_CELLS = 1.4, 0.5
 _FAINTEST = -30  # a logarithm; it spares the processor its slow denormal numbers
 _GAIN = 12.0  # cells err together, so all of them count as about so many
 _USUAL_ROLL_DEG = 4.0
-_MOVES = torch.cartesian_prod(*[torch.tensor([0.0, -1.0, 1.0])] * 4)
+_MOVES = torch.tensor([move for move in product((0.0, -1.0, 1.0), repeat=4) if move.count(0) >= 2])
 _REACHES = (1, 1, 1, 0.6, 0.6, 0.35, 0.35, 0.2, 0.2, 0.1, 0.05)
 
 
