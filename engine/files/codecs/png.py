@@ -237,14 +237,14 @@ def encode(
     file.writelines([_chunk(b"IEND", b""), metadata.trailer])
 
 
-def _filtered(pixels: np.ndarray, top: int, rows: int) -> np.ndarray:
+def _filtered(pixels: np.ndarray, top: int, rows: int) -> memoryview:
     """Each row's bytes less those above them, after the number of that filter."""
     band = pixels[max(top - 1, 0) : top + rows].astype(pixels.dtype.newbyteorder(">"), "C")
     data = band.reshape(len(band), -1).view(np.uint8)
     lines = np.full((len(data), 1 + data.shape[1]), _UP, np.uint8)
     lines[0, 1:] = data[0]
     np.subtract(data[1:], data[:-1], out=lines[1:, 1:])
-    return lines[top > 0 :]
+    return lines[top > 0 :].data
 
 
 def retag(source: BinaryIO, file: BinaryIO, metadata: Metadata, feedback: Feedback) -> None:
